@@ -9,3 +9,17 @@ const (
 	PathDisk  DiskType = "path"  // another directory; divisible
 	MountDisk DiskType = "mount" // a whole filesystem; never split
 )
+
+// Source names a PATH or MOUNT disk of an agent. Its zero value is the root disk.
+type Source struct {
+	Type DiskType `json:"type"`
+	Root string   `json:"root"`
+}
+
+// DiskType is the source's type, RootDisk included.
+func (s Source) DiskType() DiskType {
+	if s.Type == "" {
+		return RootDisk
+	}
+	return s.Type
+}

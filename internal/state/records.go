@@ -1,0 +1,92 @@
+package state
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/statemachine"
+)
+
+// Framework is the installation's identity in Mesos.
+type Framework struct {
+	ID        string `json:"id"`
+	Role      string `json:"role"`
+	Principal string `json:"principal,omitempty"`
+	// Unverified is set from an empty store until an audit has shown what Mesos
+	// holds under these labels. Nothing is placed meanwhile.
+	Unverified bool `json:"unverified,omitempty"`
+	// Outdated is the proof that Mesos has seen later work than this store.
+	Outdated string `json:"outdated,omitempty"`
+}
+
+// Service is a wanted service.
+type Service struct {
+	spec.Service
+	// ID changes when the name is applied afresh after a delete.
+	ID       string `json:"id"`
+	Revision int    `json:"revision"`
+	// TaskRevision is the latest revision that asks for new tasks. Comparing
+	// revisions, not task definitions, is why an upgrade of berth restarts nothing.
+	TaskRevision int `json:"taskRevision"`
+	// Deleted services stay recorded until their last claim is Unreserved.
+	Deleted bool `json:"deleted,omitempty"`
+}
+
+// Wants reports whether the service should have an instance of that index.
+func (s *Service) Wants(index int) bool { return !s.Deleted && index < s.Instances }
+
+// Endpoint tells clients where an instance is.
+type Endpoint struct {
+	Host    string            `json:"host"`
+	Address string            `json:"address"`
+	Ports   map[string]uint16 `json:"ports"`
+	Ready   bool              `json:"ready"`
+}
+
+// EndpointOf returns the endpoint that an instance's claims give it: nil unless one is placed and wanted.
+func EndpointOf(claims []*statemachine.Claim) *Endpoint {
+	for _, c := range claims {
+		if p := c.Placement; p != nil && c.Active() {
+			e := &Endpoint{Host: p.Host, Address: p.Address, Ports: p.Ports, Ready: c.Ready()}
+			if e.Ports == nil {
+				e.Ports = map[string]uint16{}
+			}
+			return e
+		}
+	}
+	return nil
+}
+
+// Delta is what one step changed. Its pointers lead into the State, so it must
+// be stored before the next step.
+type Delta struct {
+	Framework *Framework
+	Services  []*Service
+	Instances []InstanceDelta
+	// Removed names services whose records go.
+	Removed []string
+	// Pages are new pages of events, and Expired the sequences of pages that go.
+	Pages   []Page
+	Expired []uint64
+}
+
+// InstanceDelta is what changed for one instance. It is stored whole or not at all.
+type InstanceDelta struct {
+	Instance statemachine.Instance
+	Claims   []*statemachine.Claim
+	Pruned   []statemachine.ClaimID
+	Endpoint *Endpoint
+}
+
+// Event is something that happened, for people to read.
+type Event struct {
+	Sequence uint64    `json:"sequence"`
+	At       time.Time `json:"at"`
+	Service  string    `json:"service,omitempty"`
+	Instance string    `json:"instance,omitempty"`
+
+	Claim statemachine.ClaimID `json:"claim,omitempty"`
+	// Phase is set if the event is the claim's move to it.
+	Phase   statemachine.Phase `json:"phase,omitempty"`
+	Message string             `json:"message"`
+}

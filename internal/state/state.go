@@ -1,0 +1,165 @@
+// Package state holds the records of one installation, and the indexes that
+// let a step visit only what changed. Whatever it lists is in a fixed order.
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/statemachine"
+)
+
+type claimSet = map[statemachine.ClaimID]*statemachine.Claim
+
+// State is the store's content in memory.
+type State struct {
+	Framework Framework
+	Events    Log
+	// Unreadable records are left alone, and so is what they are about.
+	Unreadable []Unreadable
+
+	services  map[string]*Service
+	claims    claimSet
+	instances map[string]map[int][]*statemachine.Claim
+	// The next two leave out tombstones.
+	byService map[string]claimSet
+	byHost    map[string]claimSet
+	hostOf    map[statemachine.ClaimID]string
+}
+
+// Unreadable is a record that could not be loaded.
+type Unreadable struct {
+	Key string
+	Why string
+	// Service is set for a service's or a claim's record, and Claim and Index for the latter.
+	Service string
+	Index   int
+	Claim   statemachine.ClaimID
+}
+
+// New returns an empty state.
+func New() *State {
+	return &State{services: map[string]*Service{}, claims: claimSet{}, instances: map[string]map[int][]*statemachine.Claim{},
+		byService: map[string]claimSet{}, byHost: map[string]claimSet{}, hostOf: map[statemachine.ClaimID]string{}}
+}
+
+// Service returns nil if there is none of that name.
+func (s *State) Service(name string) *Service { return s.services[name] }
+
+// PutService adds or replaces a service.
+func (s *State) PutService(service *Service) { s.services[service.Name] = service }
+
+// RemoveService removes a service's record, and not its claims.
+func (s *State) RemoveService(name string) { delete(s.services, name) }
+
+// ServiceNames lists the services, and the names that only claims still carry.
+func (s *State) ServiceNames() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(s.services)), maps.Keys(s.instances))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Claim returns nil if there is none with that ID.
+func (s *State) Claim(id statemachine.ClaimID) *statemachine.Claim { return s.claims[id] }
+
+// ClaimsOf returns an instance's claims, tombstones included, oldest generation first.
+func (s *State) ClaimsOf(i statemachine.Instance) []*statemachine.Claim {
+	return slices.Clone(s.instances[i.Service][i.Index])
+}
+
+// Newest returns the instance's claim of the highest generation, or nil.
+func (s *State) Newest(i statemachine.Instance) *statemachine.Claim {
+	claims := s.instances[i.Service][i.Index]
+	if len(claims) == 0 {
+		return nil
+	}
+	return claims[len(claims)-1]
+}
+
+// Instances lists the instances of a service that have a claim or a tombstone.
+func (s *State) Instances(service string) []statemachine.Instance {
+	var list []statemachine.Instance
+	for _, index := range slices.Sorted(maps.Keys(s.instances[service])) {
+		list = append(list, statemachine.Instance{Service: service, Index: index})
+	}
+	return list
+}
+
+// Standing returns a service's claims that are not Unreserved.
+func (s *State) Standing(service string) []*statemachine.Claim { return Sorted(s.byService[service]) }
+
+// HasStanding reports whether Standing would return anything.
+func (s *State) HasStanding(service string) bool { return len(s.byService[service]) > 0 }
+
+// OnHost returns the claims placed on a host that are not Unreserved.
+func (s *State) OnHost(host string) []*statemachine.Claim { return Sorted(s.byHost[host]) }
+
+// PutClaim adds or replaces a claim. Call it again after changing one, to keep the indexes true.
+func (s *State) PutClaim(c *statemachine.Claim) {
+	s.RemoveClaim(c.ID)
+	s.claims[c.ID] = c
+	if s.instances[c.Service] == nil {
+		s.instances[c.Service] = map[int][]*statemachine.Claim{}
+	}
+	siblings := s.instances[c.Service][c.Index]
+	at, _ := slices.BinarySearchFunc(siblings, c, compareClaims)
+	s.instances[c.Service][c.Index] = slices.Insert(siblings, at, c)
+	if c.Phase == statemachine.Unreserved {
+		return
+	}
+	add(s.byService, c.Service, c)
+	if c.Placement != nil {
+		s.hostOf[c.ID] = c.Placement.Host
+		add(s.byHost, c.Placement.Host, c)
+	}
+}
+
+// RemoveClaim forgets a claim.
+func (s *State) RemoveClaim(id statemachine.ClaimID) {
+	c := s.claims[id]
+	if c == nil {
+		return
+	}
+	remove(s.byService, c.Service, id)
+	remove(s.byHost, s.hostOf[id], id)
+	delete(s.hostOf, id)
+	delete(s.claims, id)
+	indexes := s.instances[c.Service]
+	if indexes[c.Index] = slices.DeleteFunc(indexes[c.Index], func(o *statemachine.Claim) bool { return o == c }); len(indexes[c.Index]) == 0 {
+		delete(indexes, c.Index)
+	}
+	if len(indexes) == 0 {
+		delete(s.instances, c.Service)
+	}
+}
+
+// AllClaims returns every claim, tombstones included.
+func (s *State) AllClaims() []*statemachine.Claim { return Sorted(s.claims) }
+
+// Sorted lists a set of claims by service, index and generation.
+func Sorted(set claimSet) []*statemachine.Claim {
+	return slices.SortedFunc(maps.Values(set), compareClaims)
+}
+
+// CompareInstances orders instances by service and index.
+func CompareInstances(a, b statemachine.Instance) int {
+	return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Index, b.Index))
+}
+
+func compareClaims(a, b *statemachine.Claim) int {
+	return cmp.Or(CompareInstances(a.Instance, b.Instance), cmp.Compare(a.Generation, b.Generation), cmp.Compare(a.ID, b.ID))
+}
+
+func add(index map[string]claimSet, key string, c *statemachine.Claim) {
+	if index[key] == nil {
+		index[key] = claimSet{}
+	}
+	index[key][c.ID] = c
+}
+
+func remove(index map[string]claimSet, key string, id statemachine.ClaimID) {
+	if delete(index[key], id); len(index[key]) == 0 {
+		delete(index, key)
+	}
+}

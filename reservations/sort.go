@@ -1,0 +1,70 @@
+package reservations
+
+import (
+	"cmp"
+	"slices"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+)
+
+// Reservation is what carries one claim's label.
+type Reservation struct {
+	// Owner is copied from Mesos, so that operations name the reservation exactly.
+	Owner     Owner
+	Resources Resources
+}
+
+// Sort divides an agent's resources into the unreserved ones and the
+// installation's reservations, in order of claim. It drops all else: what is
+// reserved for anyone else, and what could be taken away or is not a plain
+// part of the agent (revocable, shared, or from a resource provider).
+func Sort(resources []mesos.Resource, installation string) (free Resources, ours []Reservation) {
+	for i := range resources {
+		m := &resources[i]
+		r, usable := fromMesos(m)
+		if !usable {
+			continue
+		}
+		if len(m.Reservations) == 0 {
+			free = free.Plus(Resources{r})
+			continue
+		}
+		top := &m.Reservations[len(m.Reservations)-1]
+		label, sound := ParseLabel(top.Labels)
+		if !sound || label.Installation != installation || top.GetType() != mesos.Resource_ReservationInfo_DYNAMIC {
+			continue
+		}
+		at, found := slices.BinarySearchFunc(ours, label.Claim, func(r Reservation, id ClaimID) int {
+			return cmp.Compare(r.Owner.Label.Claim, id)
+		})
+		if !found {
+			ours = slices.Insert(ours, at, Reservation{Owner: Owner{Label: label, stack: m.Reservations}})
+		}
+		ours[at].Resources = ours[at].Resources.Plus(Resources{r})
+	}
+	return free, ours
+}
+
+func fromMesos(m *mesos.Resource) (Resource, bool) {
+	r := Resource{
+		Name:   m.Name,
+		Amount: AmountOf(m.GetScalar().GetValue()),
+		Items:  m.GetSet().GetItem(),
+		Volume: m.GetDisk().GetPersistence().GetID(),
+		Path:   m.GetDisk().GetVolume().GetContainerPath(),
+	}
+	for _, run := range m.GetRanges().GetRange() {
+		r.Ranges = append(r.Ranges, Range{run.Begin, run.End})
+	}
+	if source := m.GetDisk().GetSource(); source != nil {
+		switch source.Type {
+		case mesos.Resource_DiskInfo_Source_PATH:
+			r.Source = Source{PathDisk, source.GetPath().GetRoot()}
+		case mesos.Resource_DiskInfo_Source_MOUNT:
+			r.Source = Source{MountDisk, source.GetMount().GetRoot()}
+		default:
+			return r, false
+		}
+	}
+	return r, m.Revocable == nil && m.Shared == nil && m.ProviderID == nil
+}
