@@ -1,0 +1,58 @@
+package spec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const resourcePrefix = "BERTH_RESOURCE_"
+
+var (
+	taskVariables = []string{"BERTH_SERVICE", "BERTH_INSTANCE", "BERTH_INDEX", "BERTH_HOST"}
+	variableName  = naming{
+		regexp.MustCompile(`^[A-Za-z_]\w*$`), 255,
+		"write NAME: value, with a name of letters, digits and _ that starts with no digit",
+	}
+)
+
+// Variable names the variable that tells a task the port's number.
+func (p Port) Variable() string { return "PORT_" + asVariable(p.Name) }
+
+// ResourceVariable names the variable that tells a task which items of a set
+// resource it holds.
+func ResourceVariable(name string) string { return resourcePrefix + asVariable(name) }
+
+func asVariable(name string) string {
+	return strings.Map(func(c rune) rune {
+		if 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' {
+			return c
+		}
+		return '_'
+	}, strings.ToUpper(name))
+}
+
+func (r *reader) env(f field, ports []Port) map[string]string {
+	if !f.given() {
+		return nil
+	}
+	entries, _ := r.mapping(f, MaxEnv, "a mapping, like {LOG_LEVEL: info}")
+	if len(entries) == 0 {
+		return nil
+	}
+	reserved := slices.Clone(taskVariables)
+	for _, port := range ports {
+		reserved = append(reserved, port.Variable())
+	}
+	env := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		if fault := variableName.fault(entry.key); fault != "" {
+			r.report(entry.line, "variable %s %s", quote(entry.key), fault)
+		} else if slices.Contains(reserved, entry.key) || strings.HasPrefix(entry.key, resourcePrefix) {
+			r.report(entry.line, "variable %q is one that berth sets for the task; remove or rename it", entry.key)
+		} else {
+			env[entry.key], _ = r.text(entry, `the value in quotes, or "" for an empty one`)
+		}
+	}
+	return env
+}

@@ -1,0 +1,56 @@
+package spec
+
+import (
+	"time"
+
+	"github.com/berth/berth/reservations"
+)
+
+// The limits that Parse enforces. None applies to a stored service, so
+// lowering one never makes a record unreadable.
+const (
+	MaxFileSize    = 4 << 20   // bytes in a file
+	MaxServices    = 10_000    // in a file
+	MaxServiceSize = 256 << 10 // a service's JSON stays under this many bytes
+	MaxProblems    = 50        // reported for a file
+
+	MaxInstances = 100_000 // of a service
+	MaxVolumes   = 64      // of an instance
+	MaxPorts     = 256     // of an instance
+	MaxResources = 64      // keys under resources
+	MaxSetItems  = 1024    // named from one set resource
+	MaxEnv       = 1024    // variables of a service
+
+	MaxNameLength       = 50       // of a service, port or resource; leaves a DNS label room for an index
+	MaxVolumeNameLength = 64       // of a volume
+	MaxTextSize         = 64 << 10 // bytes in a command or a variable; Linux passes at most twice this
+
+	MaxSize     Size                = 1 << 30 // 1 PiB
+	MaxAmount   reservations.Amount = 1e9 * reservations.Unit
+	MaxDuration                     = Duration(3650 * day)
+)
+
+const (
+	maxDepth = 64 // of nesting, counting each alias followed
+	// maxExpanded bounds the work of reading a file with its aliases written
+	// out. Each node costs nodeCost besides its text.
+	maxExpanded = 32 << 20
+	nodeCost    = 16
+
+	maxFailures = 1000
+	// minCheckTime keeps a check from spinning; Mesos reads a zero timeout as none.
+	minCheckTime = Duration(10 * time.Millisecond)
+)
+
+// What a file leaves out.
+const (
+	defaultInstances      = 1
+	defaultCPUs           = reservations.Unit / 10
+	defaultMemory         = Size(128)
+	defaultKillGrace      = Duration(30 * time.Second)
+	defaultReadyInterval  = Duration(time.Second)
+	defaultHealthInterval = Duration(10 * time.Second)
+	defaultCheckTimeout   = Duration(10 * time.Second)
+	defaultHealthGrace    = Duration(time.Minute)
+	defaultHealthFailures = 3
+)
