@@ -1,0 +1,114 @@
+package mesosclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+)
+
+// Operator sends one call to the operator API. It starts at the last known
+// leader, follows redirects and asks each master at most once. The response is
+// nil if the master answers with none, as it does to most calls that change
+// something.
+//
+// A 401 or 403 is a *Refused, and the leader's other objections wrap a
+// *StatusError. A call that changes something goes to no further master once
+// one may have acted on it.
+func (c *Client) Operator(ctx context.Context, call *master.Call) (*master.Response, error) {
+	body, err := call.Marshal()
+	if err != nil {
+		return nil, fmt.Errorf("encode %s: %w", call.GetType(), err)
+	}
+	var response *master.Response
+	var failures error
+	answered, err := c.masters.search(ctx, func(at address) (err error) {
+		response, err = c.operate(ctx, at, body, onlyReads(call.GetType()))
+		return err
+	}, func(err error) {
+		if failures != nil {
+			err = fmt.Errorf("%w; %w", failures, err)
+		}
+		failures = err
+	})
+	if !answered {
+		err = fmt.Errorf("no master leads: %w", failures)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", call.GetType(), err)
+	}
+	return response, nil
+}
+
+func onlyReads(t master.Call_Type) bool {
+	return strings.HasPrefix(t.String(), "GET_") || t == master.Call_LIST_FILES || t == master.Call_READ_FILE
+}
+
+// operate makes one attempt.
+func (c *Client) operate(ctx context.Context, at address, body []byte, repeatable bool) (*master.Response, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.cfg.Timeout, c.timedOut())
+	defer cancel()
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	// Another master could redirect to this one under another name.
+	unsure := func(err error) error {
+		if repeatable || !connected.Load() {
+			return err
+		}
+		c.masters.demote(at)
+		return final{fmt.Errorf("master %s may have acted on the call: %w", at.host, err)}
+	}
+
+	resp, err := c.post(ctx, c.operator, at.url(operatorPath), "", body)
+	if err != nil {
+		return nil, unsure(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	switch resp.StatusCode {
+	case http.StatusOK, http.StatusAccepted:
+		response, err := readResponse(resp)
+		if err != nil {
+			return nil, unsure(err)
+		}
+		if response == nil && repeatable {
+			// To a careless caller, no response looks like an empty cluster.
+			return nil, errors.New("its response is empty")
+		}
+		return response, nil
+	case http.StatusTemporaryRedirect:
+		return nil, redirection(at, resp)
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return nil, final{c.refused(resp)}
+	case http.StatusBadRequest, http.StatusConflict:
+		return nil, final{fmt.Errorf("master %s: %w", at.host, statusError(resp))}
+	case http.StatusServiceUnavailable, http.StatusNotFound:
+		// 404 is a master that is still starting, or no master at all.
+		return nil, statusError(resp)
+	}
+	return nil, unsure(statusError(resp))
+}
+
+func readResponse(resp *http.Response) (*master.Response, error) {
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxMessage+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > maxMessage:
+		return nil, fmt.Errorf("the response is over the limit of %d bytes", maxMessage)
+	case len(data) == 0 || resp.StatusCode == http.StatusAccepted:
+		return nil, nil
+	}
+	var response master.Response
+	if err := response.Unmarshal(data); err != nil {
+		return nil, fmt.Errorf("decode the response: %w", err)
+	}
+	return &response, nil
+}
