@@ -11,7 +11,8 @@ import (
 
 // closest returns the known word that a misspelt one is nearest to, or "".
 func closest(word string, known []string) string {
-	if len(word) > MaxVolumeNameLength {
+	// Far longer than any known word, and comparing it would be slow.
+	if len(word) > 2*MaxNameLength {
 		return ""
 	}
 	word = strings.ToLower(word)

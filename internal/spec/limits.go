@@ -37,7 +37,11 @@ const (
 	maxExpanded = 32 << 20
 	nodeCost    = 16
 
+	maxKeys     = 100 // in a mapping of fixed keys, before each unknown one is named
+	maxRules    = 64
 	maxFailures = 1000
+	// maxItemLength lets MaxSetItems items fit in one variable.
+	maxItemLength = 120
 	// minCheckTime keeps a check from spinning; Mesos reads a zero timeout as none.
 	minCheckTime = Duration(10 * time.Millisecond)
 )

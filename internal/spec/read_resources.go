@@ -84,6 +84,8 @@ func (r *reader) request(f field) Request {
 		// The task gets the items in one variable, with commas between them.
 		if text == "" || strings.Contains(text, ",") || strings.ContainsFunc(text, unicode.IsControl) {
 			r.refuse(item, "is not a set item; write each item by itself, with no comma or control character")
+		} else if len(text) > maxItemLength {
+			r.refuse(item, fmt.Sprintf("is too long; keep to at most %d bytes", maxItemLength))
 		} else if _, repeated := seen.add(text, item.line); repeated {
 			r.refuse(item, "is there twice; remove one")
 		}

@@ -144,7 +144,6 @@ func (r *reader) port(f field) Port {
 }
 
 func (r *reader) placement(f field) []Constraint {
-	const maxRules = 64
 	unique := Constraint{Field: "hostname", Operator: Unique}
 	var rules []Constraint
 	for _, item := range r.list(f, maxRules, `a list, like ["hostname:UNIQUE"]`) {

@@ -21,7 +21,7 @@ type jsonMistake struct {
 
 var (
 	jsonGap     = regexp.MustCompile(`^(?:[ \t\n]|(?m:^---[ \t]*$))*`)
-	jsonOpening = regexp.MustCompile(`^(?:\[\s*)?\{\s*"`)
+	jsonOpening = regexp.MustCompile(`^(?:\[\s*)?\{\s*["/]`)
 )
 
 // jsonDocuments reads objects and arrays, back to back or between --- lines,
@@ -65,8 +65,8 @@ func explainJSON(text string, line int, err error) *jsonMistake {
 	mistake.message = fmt.Sprintf("this is not valid JSON (%v); check the commas, quotes and brackets here and on the line before", err)
 	if strings.Contains(err.Error(), "exceeded max depth") {
 		mistake.message = tooDeep
-	} else if what := lookalike(lineAt(text[at:], 1)); what != "" {
-		mistake.message = "this line has " + what
+	} else if pasted := pastedCause(lineAt(text[at:], 1)); pasted != "" {
+		mistake.message = pasted
 	}
 	return mistake
 }

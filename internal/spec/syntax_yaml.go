@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -45,22 +47,20 @@ func decodeYAML(text string) ([]*yaml.Node, error) {
 // markBareTags restores the tag "!", which the library drops without a trace:
 // `command: ! test -e lock` would run with its meaning reversed.
 func markBareTags(text string, roots []*yaml.Node) {
-	type position struct{ line, column int }
-	marks := map[position]bool{}
-	at := position{1, 1}
-	for _, c := range text {
-		if c == '!' {
-			marks[at] = true
-		}
-		if at.column++; strings.ContainsRune("\n\u0085\u2028\u2029", c) {
-			at = position{at.line + 1, 1}
-		}
-	}
+	// Nodes come in the order of the text, so one cursor serves them all.
+	line, column := 1, 1
 	var mark func(nodes []*yaml.Node)
 	mark = func(nodes []*yaml.Node) {
 		for _, node := range nodes {
-			if node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 && marks[position{node.Line, node.Column}] {
-				node.Tag, node.Style = "!", node.Style|yaml.TaggedStyle
+			for text != "" && (line < node.Line || line == node.Line && column < node.Column) {
+				c, width := utf8.DecodeRuneInString(text)
+				text, column = text[width:], column+1
+				if c == '\n' || c == '\u0085' || c == '\u2028' || c == '\u2029' {
+					line, column = line+1, 1
+				}
+			}
+			if isPlain(node) && line == node.Line && column == node.Column && strings.HasPrefix(text, "!") {
+				node.Tag, node.Style = "!", yaml.TaggedStyle
 			}
 			mark(node.Content)
 		}
@@ -81,13 +81,13 @@ var yamlAdvice = []struct {
 	{"expected ',' or ']'", true, "a list in [ ] is not closed, or lacks a comma; add the ] or the comma, or quote the value if it is text"},
 	{"expected ',' or '}'", true, "a mapping in { } is not closed, or lacks a comma; add the } or the comma, and quote values that hold any of {}[],?"},
 	{"expected node content", true, "a value is missing or starts with punctuation; close each bracket, and quote the value if it is text"},
-	{"expected <document start>", true, "text follows the end of a document; line it up with the first key, or put --- between services"},
+	{"expected <document start>", true, "text follows the end of a document; line it up with the first key, or put --- and no comma between services"},
 	{"incompatible YAML document", true, "this %YAML version is not supported; remove the line"},
 	{"mapping values are not allowed", false, `a colon is out of place; quote a value that holds ": ", line keys up with their siblings, and put a space after each key's colon`},
 	{"expected ':'", false, "this line is not a key and a value; write key: value, with a space after the colon"},
 	{"block sequence entries", false, "a list starts in the middle of a line; put each dash on a line of its own, or quote the value"},
 	{"cannot start any token", false, "a value starts with a character that YAML reserves; put the value in quotes"},
-	{"alphabetic or numeric", false, "a value starts with * or &, which YAML reads as an alias or anchor; put the value in quotes"},
+	{"alphabetic or numeric", false, "YAML reads a * or & here as an alias or anchor; put the whole value in quotes"},
 	{"end of stream", false, "a quote is never closed; add the closing quote"},
 	{"document indicator", false, "a quote is never closed; add the closing quote"},
 	{"escape", false, `a backslash in double quotes starts an escape that YAML lacks; write \\ for a backslash, or use single quotes`},
@@ -97,6 +97,7 @@ var yamlAdvice = []struct {
 var (
 	yamlError     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	notQuiteKey   = regexp.MustCompile(`^[ -]*(?:[\w\p{Zs}]+:[^ \t]|//|/\*)`)
 	tabIndent     = regexp.MustCompile(`(?m)^ *(?:- *)?\t`)
 )
 
@@ -134,14 +135,28 @@ func explainYAML(text string, err error) (int, string) {
 		}
 	}
 	line = min(max(line, 1), lineOf(text, len(text)-1))
-	// A key with a false space after its colon fails only on the next line.
-	for _, suspect := range []int{line, max(line-1, 1)} {
-		content, _, _ := strings.Cut(lineAt(text, suspect), "#")
-		if what := lookalike(content); what != "" {
-			return suspect, "this line has " + what
+	// A line that fails to be a key is read as text, up to the next line's colon.
+	if strings.Contains(cause, "mapping values") {
+		if above := lineAt(text, line-1); line > 1 && notQuiteKey.MatchString(above) {
+			return line - 1, cmp.Or(pastedCause(above), "a key's colon has no space after it; add one")
 		}
 	}
-	return line, message
+	return line, cmp.Or(pastedCause(lineAt(text, line)), message)
+}
+
+// pastedCause explains a line that does not parse by what was pasted into it,
+// or is "".
+func pastedCause(line string) string {
+	line, _, _ = strings.Cut(strings.TrimLeft(line, " \t"), "#")
+	switch {
+	case strings.HasPrefix(line, "```"):
+		return "this line is a Markdown fence; remove it"
+	case strings.HasPrefix(line, "//"), strings.HasPrefix(line, "/*"):
+		return "neither YAML nor JSON has comments like this one; remove it, or start it with #"
+	case lookalike(line) != "":
+		return "this line has " + lookalike(line)
+	}
+	return ""
 }
 
 // lineInCollection finds the line at fault in the collection that begins at

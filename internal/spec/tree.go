@@ -182,7 +182,7 @@ type object map[string]field
 // object reads a mapping of the known keys, the first few of which are
 // required. It is nil if the field is no mapping.
 func (r *reader) object(f field, known []string, required int, example string) object {
-	entries, ok := r.mapping(f, MaxEnv, example)
+	entries, ok := r.mapping(f, maxKeys, example)
 	if !ok {
 		return nil
 	}
@@ -192,7 +192,8 @@ func (r *reader) object(f field, known []string, required int, example string) o
 		if slices.Contains(known, entry.key) {
 			fields[entry.key] = entry
 		} else if !r.full() {
-			meant[closest(entry.key, known)] = true
+			word, _, _ := strings.Cut(entry.key, ":")
+			meant[closest(word, known)] = true
 			r.unknownKey(f, entry, known)
 		}
 	}

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -125,13 +126,13 @@ const day = 24 * time.Hour
 
 var (
 	spaceAtUnit = regexp.MustCompile(`(\d)\p{Zs}+([a-z])|([dhms])\p{Zs}+(\d)`)
-	leadingDays = regexp.MustCompile(`^([+-]?[\d.]+)d(\d.*)?$`)
+	leadingDays = regexp.MustCompile(`^([+-]?\d*\.?\d+)d(\d.*[hms])?$`)
 )
 
 // parseDuration is time.ParseDuration, with days and with spaces at units.
 func parseDuration(text string) (Duration, error) {
-	if number, unit, err := splitNumber(text, errNotTime); err == nil && unit == "" {
-		return 0, fmt.Errorf("has no unit; add s, m, h or d, as in %ss", number.FloatString(0))
+	if _, unit, err := splitNumber(text, errNotTime); err == nil && unit == "" {
+		return 0, fmt.Errorf("has no unit; add s, m, h or d, as in %ss", strings.TrimSpace(text))
 	} else if errors.Is(err, errComma) {
 		return 0, err
 	}
@@ -145,16 +146,13 @@ func parseDuration(text string) (Duration, error) {
 		if err != nil || hours.Abs() > math.MaxInt64/24 {
 			return 0, errTooLarge
 		}
-		days, text = 24*hours, match[2]+"0s"
-		if strings.TrimRight(match[2], "0123456789.") != match[2] {
-			return 0, errNotTime
-		}
+		days, text = 24*hours, cmp.Or(match[2], "0s")
 	}
 	rest, err := time.ParseDuration(text)
 	switch {
 	case err != nil:
 		return 0, errNotTime
-	case days > 0 && rest > math.MaxInt64-days:
+	case rest > math.MaxInt64-days.Abs():
 		return 0, errTooLarge
 	case days < 0:
 		rest = -rest
