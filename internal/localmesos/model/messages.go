@@ -1,0 +1,109 @@
+package model
+
+import (
+	"github.com/google/uuid"
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+)
+
+// Host names an agent on the network. Unlike an agent ID, it never changes.
+type Host string
+
+// Link names one connection between an agent and the master. An agent opens a
+// new one to register, and both sides ignore messages from any other.
+type Link uuid.UUID
+
+// TaskKey identifies a task. Task IDs are unique only within a framework.
+type TaskKey struct {
+	Framework mesos.FrameworkID
+	Task      mesos.TaskID
+}
+
+func keyOf(task *mesos.Task) TaskKey { return TaskKey{task.FrameworkID, task.TaskID} }
+
+// ToMaster is an effect of an agent: a message for [Master.Receive].
+type ToMaster struct {
+	From Host
+	Link Link
+	// Body is a [Register], [TaskUpdate] or [OperationUpdate].
+	Body any
+}
+
+// ToAgent is an effect of the master: a message for [Agent.Receive].
+type ToAgent struct {
+	To   Host
+	Link Link
+	// Body is a [Registered], [ApplyOperation], [RunTask], [KillTask],
+	// [AcknowledgeTask], [AcknowledgeOperation], [UpdateFramework] or
+	// [RemoveFramework].
+	Body any
+}
+
+// Register tells the master all that an agent has. It is repeated until answered.
+type Register struct {
+	// Info has no ID if the agent wants one.
+	Info mesos.AgentInfo
+	URL  mesos.URL
+	// Total includes the reservations and volumes.
+	Total      []mesos.Resource
+	Tasks      []TaskRecord
+	Operations []mesos.Operation
+}
+
+// TaskUpdate carries the oldest unacknowledged status of a task.
+type TaskUpdate struct {
+	Framework mesos.FrameworkID
+	Status    mesos.TaskStatus
+	// Latest may be ahead of Status. It lets the master reuse the resources
+	// of a task whose end the framework has not yet been told.
+	Latest mesos.TaskState
+}
+
+// OperationUpdate reports that an operation is applied and stored.
+type OperationUpdate struct {
+	Operation mesos.Operation
+}
+
+// Registered admits an agent.
+type Registered struct {
+	ID mesos.AgentID
+	// Missing are tasks that the master launched and the agent did not report.
+	Missing []TaskRecord
+}
+
+// ApplyOperation asks an agent to store what the master has already applied.
+type ApplyOperation struct {
+	Operation mesos.Operation
+}
+
+// RunTask launches a task.
+type RunTask struct {
+	Framework mesos.FrameworkInfo
+	Task      mesos.TaskInfo
+}
+
+// KillTask kills a task. It has no kill policy, because the default command
+// executor obeys only the task's own.
+type KillTask struct {
+	Task TaskKey
+}
+
+// AcknowledgeTask passes on a framework's acknowledgement of a task status.
+type AcknowledgeTask struct {
+	Task TaskKey
+	UUID []byte
+}
+
+// AcknowledgeOperation lets an agent forget an operation.
+type AcknowledgeOperation struct {
+	Operation uuid.UUID
+}
+
+// UpdateFramework says that a framework subscribed again or changed its info.
+type UpdateFramework struct {
+	Info mesos.FrameworkInfo
+}
+
+// RemoveFramework ends a framework's tasks without further updates.
+type RemoveFramework struct {
+	ID mesos.FrameworkID
+}

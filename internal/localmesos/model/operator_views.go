@@ -1,0 +1,208 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+
+	"github.com/berth/berth/internal/localmesos/resource"
+)
+
+// view answers an operator call that only reads, and returns nil for any other.
+func (m *Master) view(call master.Call_Type) *master.Response {
+	switch call {
+	case master.Call_GET_HEALTH:
+		return &master.Response{Type: master.Response_GET_HEALTH, GetHealth: &master.Response_GetHealth{Healthy: true}}
+	case master.Call_GET_VERSION:
+		return &master.Response{Type: master.Response_GET_VERSION,
+			GetVersion: &master.Response_GetVersion{VersionInfo: mesos.VersionInfo{Version: Version}}}
+	case master.Call_GET_MASTER:
+		started := float64(m.started.UnixNano()) / 1e9
+		return &master.Response{Type: master.Response_GET_MASTER,
+			GetMaster: &master.Response_GetMaster{MasterInfo: &m.info, StartTime: &started, ElectedTime: &started}}
+	case master.Call_GET_AGENTS:
+		return &master.Response{Type: master.Response_GET_AGENTS, GetAgents: m.viewAgents()}
+	case master.Call_GET_ROLES:
+		return &master.Response{Type: master.Response_GET_ROLES, GetRoles: m.viewRoles()}
+	case master.Call_GET_TASKS:
+		return &master.Response{Type: master.Response_GET_TASKS, GetTasks: m.viewTasks()}
+	case master.Call_GET_FRAMEWORKS:
+		return &master.Response{Type: master.Response_GET_FRAMEWORKS, GetFrameworks: m.viewFrameworks()}
+	case master.Call_GET_EXECUTORS:
+		// A master does not list command executors, and there are no others.
+		return &master.Response{Type: master.Response_GET_EXECUTORS, GetExecutors: &master.Response_GetExecutors{}}
+	case master.Call_GET_OPERATIONS:
+		return &master.Response{Type: master.Response_GET_OPERATIONS, GetOperations: m.viewOperations()}
+	case master.Call_GET_STATE:
+		return &master.Response{Type: master.Response_GET_STATE, GetState: &master.Response_GetState{
+			GetTasks: m.viewTasks(), GetExecutors: &master.Response_GetExecutors{},
+			GetFrameworks: m.viewFrameworks(), GetAgents: m.viewAgents(),
+		}}
+	}
+	return nil
+}
+
+// byRole totals resources by the role they are allocated to.
+type byRole map[string]resource.Set
+
+func (b byRole) add(role string, resources resource.Set) {
+	if len(resources) == 0 {
+		return
+	}
+	if b[role] == nil {
+		b[role] = resource.Set{}
+	}
+	b[role].Add(resources)
+}
+
+func (b byRole) list() []mesos.Resource {
+	var list []mesos.Resource
+	for _, role := range slices.Sorted(maps.Keys(b)) {
+		list = append(list, resource.Write(b[role].List(), resource.Both, role)...)
+	}
+	return list
+}
+
+func usedBy(tasks []*task) byRole {
+	used := byRole{}
+	for _, t := range tasks {
+		used.add(t.Resources[0].AllocationInfo.GetRole(), t.holding)
+	}
+	return used
+}
+
+func offeredIn(offers []*offer) byRole {
+	offered := byRole{}
+	for _, o := range offers {
+		offered.add(o.seat.role, o.resources)
+	}
+	return offered
+}
+
+func timeInfo(t time.Time) *mesos.TimeInfo {
+	if t.IsZero() {
+		return nil
+	}
+	return &mesos.TimeInfo{Nanoseconds: t.UnixNano()}
+}
+
+func (m *Master) viewAgents() *master.Response_GetAgents {
+	capabilities := []mesos.AgentInfo_Capability{
+		{Type: mesos.AgentInfo_Capability_MULTI_ROLE}, {Type: mesos.AgentInfo_Capability_HIERARCHICAL_ROLE},
+		{Type: mesos.AgentInfo_Capability_RESERVATION_REFINEMENT}, {Type: mesos.AgentInfo_Capability_RESOURCE_PROVIDER},
+		{Type: mesos.AgentInfo_Capability_RESIZE_VOLUME}, {Type: mesos.AgentInfo_Capability_AGENT_OPERATION_FEEDBACK},
+		{Type: mesos.AgentInfo_Capability_TASK_RESOURCE_LIMITS},
+	}
+	view := &master.Response_GetAgents{}
+	for _, n := range m.agents.values() {
+		pid := fmt.Sprintf("%s@%s:%d", strings.TrimPrefix(n.url.GetPath(), "/"), n.url.Address.GetIP(), n.url.Address.Port)
+		view.Agents = append(view.Agents, master.Response_GetAgents_Agent{
+			AgentInfo: n.info, Active: true, Deactivated: new(false), Version: Version, PID: &pid,
+			RegisteredTime: timeInfo(n.registered), Capabilities: capabilities,
+			TotalResources:     resource.Write(n.total.List(), resource.Both, ""),
+			AllocatedResources: usedBy(n.tasks.values()).list(),
+			OfferedResources:   offeredIn(n.offers.values()).list(),
+		})
+	}
+	return view
+}
+
+// viewRoles lists each role that a framework has or uses or that has a
+// reservation, and their ancestors. An ancestor counts its descendants' resources.
+func (m *Master) viewRoles() *master.Response_GetRoles {
+	members, held := map[string][]mesos.FrameworkID{}, byRole{}
+	include := func(role string, resources resource.Set) {
+		for ; role != "."; role = path.Dir(role) {
+			if _, ok := members[role]; !ok {
+				members[role] = nil
+			}
+			held.add(role, resources)
+		}
+	}
+	for _, f := range m.frameworks.values() {
+		own := usedBy(f.tasks.values())
+		for _, o := range f.offers.values() {
+			own.add(o.seat.role, o.resources)
+		}
+		for _, role := range rolesOf(&f.info) {
+			if own[role] == nil {
+				own[role] = resource.Set{}
+			}
+		}
+		for role, resources := range own {
+			include(role, resources)
+			members[role] = append(members[role], f.id)
+		}
+	}
+	for _, n := range m.agents.values() {
+		for _, r := range n.total.List() {
+			if role := resource.Role(&r); role != resource.Unreserved {
+				include(role, nil)
+			}
+		}
+	}
+	view := &master.Response_GetRoles{}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		view.Roles = append(view.Roles, mesos.Role{Name: name, Weight: 1, Frameworks: members[name], Resources: quantities(held[name])})
+	}
+	return view
+}
+
+func quantities(resources resource.Set) []mesos.Resource {
+	var list []mesos.Resource
+	for _, name := range []string{"cpus", "disk", "gpus", "mem"} {
+		if milli := resources.Quantity(name); milli > 0 {
+			list = append(list, mesos.Resource{Name: name, Type: mesos.SCALAR.Enum(), Scalar: &mesos.Value_Scalar{Value: float64(milli) / 1000}})
+		}
+	}
+	return list
+}
+
+func (m *Master) viewTasks() *master.Response_GetTasks {
+	view := &master.Response_GetTasks{}
+	for _, f := range slices.Concat(m.frameworks.values(), m.removed) {
+		for _, t := range f.tasks.values() {
+			view.Tasks = append(view.Tasks, t.Task)
+		}
+		view.CompletedTasks = append(view.CompletedTasks, f.completed...)
+	}
+	return view
+}
+
+func (m *Master) viewFrameworks() *master.Response_GetFrameworks {
+	view := &master.Response_GetFrameworks{}
+	for _, f := range m.frameworks.values() {
+		view.Frameworks = append(view.Frameworks, f.view())
+	}
+	for _, f := range m.removed {
+		view.CompletedFrameworks = append(view.CompletedFrameworks, f.view())
+	}
+	return view
+}
+
+func (f *framework) view() master.Response_GetFrameworks_Framework {
+	view := master.Response_GetFrameworks_Framework{
+		FrameworkInfo: f.info, Active: f.stream != "", Connected: f.stream != "", Recovered: f.subscribed.IsZero(),
+		RegisteredTime: timeInfo(f.subscribed), UnregisteredTime: timeInfo(f.removed),
+		AllocatedResources: usedBy(f.tasks.values()).list(),
+		OfferedResources:   offeredIn(f.offers.values()).list(),
+	}
+	for _, o := range f.offers.values() {
+		view.Offers = append(view.Offers, o.message())
+	}
+	return view
+}
+
+func (m *Master) viewOperations() *master.Response_GetOperations {
+	view := &master.Response_GetOperations{}
+	for _, op := range m.operations.values() {
+		view.Operations = append(view.Operations, op.Operation)
+	}
+	return view
+}
