@@ -1,0 +1,181 @@
+package devmesos
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/internal/localmesos"
+	"github.com/berth/berth/internal/localmesos/wire"
+)
+
+// installation is where the programs of real Mesos are.
+type installation struct {
+	master, agent string
+	// helpers is the folder of mesos-executor and mesos-containerizer.
+	helpers string
+}
+
+func findInstallation(bin string) (installation, error) {
+	bin, err := filepath.Abs(bin)
+	if err != nil {
+		return installation{}, err
+	}
+	has := func(dir, name string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, name))
+		return err == nil
+	}
+	if !has(bin, "mesos-master") || !has(bin, "mesos-agent") {
+		return installation{}, fmt.Errorf("%s does not hold the programs mesos-master and mesos-agent", bin)
+	}
+	libexec := filepath.Join(bin, "..", "libexec", "mesos")
+	for _, dir := range []string{bin, libexec} {
+		if has(dir, "mesos-executor") && has(dir, "mesos-containerizer") {
+			return installation{master: filepath.Join(bin, "mesos-master"), agent: filepath.Join(bin, "mesos-agent"), helpers: dir}, nil
+		}
+	}
+	return installation{}, fmt.Errorf("neither %s nor %s holds mesos-executor and mesos-containerizer", bin, libexec)
+}
+
+func (r *realMesos) masterFlags(port int) ([]string, error) {
+	flags := []string{
+		"--ip=" + loopback, "--hostname=" + loopback, "--port=" + strconv.Itoa(port),
+		"--work_dir=" + filepath.Join(r.cfg.Dir, "master"),
+	}
+	if len(r.cfg.Credentials) == 0 {
+		return flags, nil
+	}
+	var credentials []map[string]string
+	for principal, secret := range r.cfg.Credentials {
+		credentials = append(credentials, map[string]string{"principal": principal, "secret": secret})
+	}
+	content, err := json.Marshal(map[string]any{"credentials": credentials})
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(r.cfg.Dir, "credentials.json")
+	return append(flags,
+		"--credentials=file://"+file, "--authenticate_http_readonly", "--authenticate_http_readwrite",
+		"--authenticate_http_frameworks", "--http_framework_authenticators=basic",
+	), os.WriteFile(file, content, 0o600)
+}
+
+// prepareAgent readies an agent's directories, and returns its flags.
+func (r *realMesos) prepareAgent(agent localmesos.Agent) ([]string, error) {
+	workDir := AgentDir(r.cfg.Dir, agent.Hostname)
+	runtimeDir := filepath.Join(workDir, "runtime")
+	if err := feignReboot(workDir, runtimeDir); err != nil {
+		return nil, err
+	}
+	port, err := agentPort(filepath.Join(workDir, "port"))
+	if err != nil {
+		return nil, err
+	}
+	var resources, attributes []string
+	for i := range agent.Resources {
+		text, err := wire.JSON.Marshal(&agent.Resources[i])
+		if err != nil {
+			return nil, err
+		}
+		resources = append(resources, string(text))
+	}
+	for _, a := range agent.Attributes {
+		value := a.Text.GetValue()
+		if a.Scalar != nil {
+			value = strconv.FormatFloat(a.Scalar.Value, 'f', -1, 64)
+		}
+		attributes = append(attributes, a.Name+":"+value)
+	}
+	return []string{
+		"--master=" + r.address, "--ip=" + loopback, "--port=" + strconv.Itoa(port), "--hostname=" + agent.Hostname,
+		"--resources=[" + strings.Join(resources, ",") + "]", "--attributes=" + strings.Join(attributes, ";"),
+		"--work_dir=" + workDir, "--runtime_dir=" + runtimeDir, "--launcher_dir=" + r.programs.helpers,
+		"--fetcher_cache_dir=" + filepath.Join(workDir, "fetcher"),
+		"--containerizers=mesos", "--launcher=posix", "--isolation=filesystem/posix,posix/cpu,posix/mem",
+		"--no-systemd_enable_support", "--no-switch_user", "--registration_backoff_factor=10ms",
+	}, nil
+}
+
+// feignReboot tells an agent that its old processes are gone, as they are.
+// Otherwise it would wait for its executors, and then kill whatever has since
+// been given their process IDs.
+func feignReboot(workDir, runtimeDir string) error {
+	err := os.WriteFile(filepath.Join(workDir, "meta", "boot_id"), []byte("an earlier boot"), 0o600)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(runtimeDir)
+}
+
+// masterPort checks the wanted port first, so that a stranger who has it is never mistaken for the master.
+func masterPort(wanted int) (int, error) {
+	if wanted == 0 {
+		return freePort()
+	}
+	return wanted, tryPort(wanted)
+}
+
+// agentPort keeps the port that is noted in file while it is free, because an
+// agent on another port takes a new ID.
+func agentPort(file string) (int, error) {
+	noted, _ := os.ReadFile(file) // Unreadable is as good as new.
+	if port, err := strconv.Atoi(string(noted)); err == nil && tryPort(port) == nil {
+		return port, nil
+	}
+	port, err := freePort()
+	if err != nil {
+		return 0, err
+	}
+	return port, os.WriteFile(file, []byte(strconv.Itoa(port)), 0o644)
+}
+
+// freePort stays below the ports of tasks and the ephemeral ones, where an
+// outgoing connection could take it before Mesos has started.
+func freePort() (port int, err error) {
+	for range 100 {
+		port = 10000 + rand.IntN(20000)
+		if err = tryPort(port); err == nil {
+			break
+		}
+	}
+	return port, err
+}
+
+func tryPort(port int) error {
+	listener, err := net.Listen("tcp", fmt.Sprintf("%s:%d", loopback, port))
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
+
+var logPrefix = regexp.MustCompile(`^([IWEF])\d{4,8} \S+ +\d+ \S+\] `)
+
+// causeIn picks from a log why its process ended: the last error or, if Mesos
+// failed before it began logging, the first line.
+func causeIn(file string) string {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return err.Error()
+	}
+	lines := strings.Split(strings.TrimSpace(string(content)), "\n")
+	for _, line := range slices.Backward(lines) {
+		if prefix := logPrefix.FindStringSubmatch(line); prefix != nil && (prefix[1] == "E" || prefix[1] == "F") {
+			return strings.TrimPrefix(line, prefix[0])
+		}
+	}
+	if i := slices.IndexFunc(lines, func(line string) bool { return !logPrefix.MatchString(line) }); i >= 0 {
+		return lines[i]
+	}
+	return lines[len(lines)-1]
+}
