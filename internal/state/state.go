@@ -32,6 +32,8 @@ type State struct {
 type Unreadable struct {
 	Key string
 	Why string
+	// Framework is set for the framework's record.
+	Framework bool
 	// Service is set for a service's or a claim's record, and Claim and Index for the latter.
 	Service string
 	Index   int

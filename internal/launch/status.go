@@ -1,0 +1,100 @@
+package launch
+
+import (
+	"fmt"
+	"strings"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/berth/berth/statemachine"
+)
+
+// Read says what a status update means for its task.
+func Read(status mesos.TaskStatus) statemachine.News {
+	switch status.GetState() {
+	case mesos.TASK_STAGING:
+		return statemachine.News{State: statemachine.Staging}
+	case mesos.TASK_STARTING:
+		return statemachine.News{State: statemachine.Starting, Started: true}
+	case mesos.TASK_RUNNING:
+		return statemachine.News{State: statemachine.Running, Started: true, Ready: passed(status.CheckStatus)}
+	case mesos.TASK_KILLING:
+		return statemachine.News{State: statemachine.Killing, Started: true}
+	case mesos.TASK_FINISHED, mesos.TASK_FAILED, mesos.TASK_KILLED, mesos.TASK_ERROR, mesos.TASK_DROPPED, mesos.TASK_GONE:
+		outcome := outcome(status)
+		return statemachine.News{State: statemachine.Ended, Outcome: outcome, Report: report(status),
+			Started: outcome == statemachine.Succeeded || status.GetSource() == mesos.SOURCE_EXECUTOR}
+	}
+	// LOST and GONE_BY_OPERATOR are terminal only in name: the process may run on.
+	return statemachine.News{Report: report(status)}
+}
+
+// Secondhand reports whether the update is the master's memory of a failure,
+// which lacks the cause that the agent's own update gives.
+func Secondhand(status mesos.TaskStatus) bool {
+	state := status.GetState()
+	return (state == mesos.TASK_FAILED || state == mesos.TASK_KILLED) && status.GetSource() == mesos.SOURCE_MASTER &&
+		(is(status, mesos.REASON_RECONCILIATION) || is(status, mesos.REASON_AGENT_REREGISTERED))
+}
+
+func outcome(status mesos.TaskStatus) statemachine.Outcome {
+	switch status.GetState() {
+	case mesos.TASK_FINISHED:
+		return statemachine.Succeeded
+	case mesos.TASK_ERROR, mesos.TASK_DROPPED:
+		return statemachine.Refused
+	case mesos.TASK_KILLED:
+		if unhealthy(status) {
+			return statemachine.Failed
+		}
+	case mesos.TASK_FAILED:
+		if (status.GetSource() == mesos.SOURCE_EXECUTOR && !locked(status)) || is(status, mesos.REASON_CONTAINER_LIMITATION) ||
+			is(status, mesos.REASON_CONTAINER_LIMITATION_MEMORY) || is(status, mesos.REASON_CONTAINER_LIMITATION_DISK) {
+			return statemachine.Failed
+		}
+	}
+	return statemachine.Interrupted
+}
+
+// is does not use GetReason, whose default is a real reason.
+func is(status mesos.TaskStatus, reason mesos.TaskStatus_Reason) bool {
+	return status.Reason != nil && *status.Reason == reason
+}
+
+func unhealthy(status mesos.TaskStatus) bool { return status.Healthy != nil && !*status.Healthy }
+
+func locked(status mesos.TaskStatus) bool {
+	return strings.HasSuffix(status.GetMessage(), fmt.Sprint("exited with status ", LockedStatus))
+}
+
+func report(status mesos.TaskStatus) string {
+	state := status.GetState().String()
+	switch {
+	case locked(status):
+		return state + ": a volume is locked by a process of an earlier task, which still runs on the host"
+	case status.GetState() == mesos.TASK_KILLED && unhealthy(status):
+		return state + ": its health check failed"
+	case status.GetMessage() == "":
+		return state
+	}
+	return state + ": " + Brief(status.GetMessage())
+}
+
+// Brief shortens a message of Mesos, which may list a whole offer, to what fits a record.
+func Brief(message string) string {
+	const longest = 400
+	if len(message) <= longest {
+		return message
+	}
+	return strings.ToValidUTF8(message[:longest], "") + "…"
+}
+
+// passed reads a check's result. One that is empty, as at first or after a timeout, is no pass.
+func passed(check *mesos.CheckStatusInfo) *bool {
+	if check == nil {
+		return nil
+	}
+	code := check.GetHTTP().GetStatusCode()
+	exit := check.Command != nil && check.Command.ExitCode != nil && *check.Command.ExitCode == 0
+	return new(exit || check.GetTCP().GetSucceeded() || (code >= 200 && code < 400))
+}

@@ -1,0 +1,181 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/statemachine"
+)
+
+const (
+	// tombstoneLife outlasts any power cut that could undo a confirmed DESTROY.
+	tombstoneLife = 30 * 24 * time.Hour
+	// emptyTombstoneLife is for claims that never ran, which a denied RESERVE makes without end.
+	emptyTombstoneLife = 10 * time.Minute
+)
+
+// visitInstance makes the moves that need no offer, then sees to what each claim waits for.
+func (s *Scheduler) visitInstance(i instance) {
+	service := s.state.Service(i.Service)
+	for _, c := range s.state.ClaimsOf(i) {
+		s.advance(c, service)
+	}
+	if service != nil && service.Wants(i.Index) && s.unreadable(i) == "" {
+		s.provide(i, service)
+	}
+	for _, c := range s.state.ClaimsOf(i) {
+		if s.prunable(c, service) {
+			s.prune(c)
+			continue
+		}
+		s.chase(c)
+		s.noteRevision(c, service)
+		s.review(c, service)
+	}
+}
+
+// advance takes a claim as far towards Unreserved as the records allow. With no
+// service record, nothing says that the claim is unwanted, so it never finishes.
+func (s *Scheduler) advance(c *claim, service *state.Service) {
+	if service != nil && c.Active() {
+		if cause, over := reasonToEnd(c, service); over {
+			s.end(c, cause)
+		}
+	}
+	if c.Phase == statemachine.Launched && !c.Task.Live() {
+		s.moved(c, c.Vacate(s.now))
+	}
+	if c.Phase == statemachine.Reserved && c.NeverStarted() && c.Cleared() {
+		s.end(c, statemachine.PlacementFailed)
+	}
+	if c.Phase != statemachine.Finished {
+		return
+	}
+	if service != nil && !c.Released && !s.returning(c, service) && s.mayDestroy() {
+		if why := s.reasonToRelease(c, service); why != "" {
+			s.release(c, why)
+		}
+	}
+	if c.Released && c.Cleared() {
+		s.moved(c, c.Unreserve(s.now))
+	}
+}
+
+func reasonToEnd(c *claim, service *state.Service) (statemachine.Cause, bool) {
+	if service.Kind == spec.KindJob && c.Task != nil {
+		switch c.Task.Outcome {
+		case statemachine.Succeeded:
+			return statemachine.JobSucceeded, true
+		case statemachine.Failed:
+			return statemachine.JobFailed, true
+		}
+	}
+	if service.Deleted {
+		return statemachine.Deleted, true
+	}
+	return statemachine.ScaledIn, !service.Wants(c.Index)
+}
+
+func (s *Scheduler) end(c *claim, cause statemachine.Cause) {
+	// A failed placement hands its backoff to the next claim. Any other would only delay the release.
+	if s.moved(c, c.End(cause, s.now)) && cause != statemachine.PlacementFailed {
+		c.Retry = statemachine.Retry{}
+	}
+}
+
+// returning reports whether the claim comes back as soon as its task has ended.
+func (s *Scheduler) returning(c *claim, service *state.Service) bool {
+	return c.Returnable() && service.Wants(c.Index) && s.state.Newest(c.Instance) == c
+}
+
+// reasonToRelease returns "" for as long as the data is kept.
+func (s *Scheduler) reasonToRelease(c *claim, service *state.Service) string {
+	switch {
+	case c.Task.Live():
+		return ""
+	case !c.MayHoldData():
+		return "it holds no data"
+	case service.Retain == nil && c.Finish.Cause == statemachine.JobSucceeded:
+		return "the job succeeded"
+	case service.Retain != nil && s.reached(c.Instance, retainedUntil(c, service)):
+		return fmt.Sprintf("its retention of %s ended", service.Retain)
+	}
+	return ""
+}
+
+func retainedUntil(c *claim, service *state.Service) time.Time {
+	return c.Finish.At.Add(time.Duration(*service.Retain))
+}
+
+func (s *Scheduler) release(c *claim, why string) {
+	if err := c.Release(); err != nil {
+		s.moved(c, err)
+		return
+	}
+	s.tell(c, "released: %s", why)
+	s.save(c)
+}
+
+// provide gives a wanted instance a claim: its old one if that can return, or else a new one.
+func (s *Scheduler) provide(i instance, service *state.Service) {
+	newest := s.state.Newest(i)
+	switch {
+	case newest == nil:
+		s.newClaim(i, service, 1)
+	case newest.Active() || ranJob(newest, service):
+	case newest.Returnable():
+		if !newest.Task.Live() {
+			newest.ServiceID = service.ID
+			s.moved(newest, newest.Return(s.now))
+		}
+	default:
+		if c := s.newClaim(i, service, newest.Generation+1); newest.Finish.Cause == statemachine.PlacementFailed {
+			c.Retry = newest.Retry
+		}
+	}
+}
+
+// ranJob reports whether the claim is the one run that the job's instance gets.
+// A job that is deleted and applied again runs again, but never beside kept data.
+func ranJob(c *claim, service *state.Service) bool {
+	return c.Completed() && (c.ServiceID == service.ID || !c.Released)
+}
+
+func (s *Scheduler) newClaim(i instance, service *state.Service, generation int) *claim {
+	c := statemachine.New(claimID(s.newID()), i, generation, s.now, fmt.Sprintf("revision %d wants it", service.Revision))
+	c.ServiceID = service.ID
+	s.moved(c, nil)
+	return c
+}
+
+func (s *Scheduler) newID() string { return fmt.Sprintf("%016x", s.random.Uint64()) }
+
+func (s *Scheduler) prunable(c *claim, service *state.Service) bool {
+	if c.Phase != statemachine.Unreserved || !c.Cleared() || (service != nil && ranJob(c, service)) || s.unreadable(c.Instance) != "" {
+		return false
+	}
+	life := tombstoneLife
+	if c.NeverStarted() {
+		life = emptyTombstoneLife
+	}
+	return s.reached(c.Instance, c.LastMove().At.Add(life))
+}
+
+func (s *Scheduler) prune(c *claim) {
+	s.state.RemoveClaim(c.ID)
+	s.noteClaim(c)
+	s.demand.set(c, false)
+	delete(s.watches, c.ID)
+}
+
+// unreadable returns the key of a record that the instance cannot do without, or "".
+func (s *Scheduler) unreadable(i instance) string {
+	for _, u := range s.state.Unreadable {
+		if u.Service == i.Service && (u.Claim == "" || u.Index == i.Index) {
+			return u.Key
+		}
+	}
+	return ""
+}

@@ -1,0 +1,110 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/berth/berth/internal/state"
+)
+
+// failoverTimeout is how long Mesos keeps the tasks with no scheduler: ten years.
+const failoverTimeout = 10 * 365 * 24 * time.Hour
+
+// link is what holds for one subscription.
+type link struct {
+	// down is why there is none.
+	down string
+	// surveyed is set once the master has listed the tasks that it knows.
+	surveyed    bool
+	reconcileAt time.Time
+	tasks       []mesosapi.Call_Reconcile_Task
+	operations  []mesosapi.Call_ReconcileOperations_Operation
+}
+
+func (l *link) up() bool { return l.down == "" }
+
+// FrameworkInfo is what to subscribe with, suppressing the role until a step
+// wants offers. It fails if the stored identity is another: the reservations
+// belong to that role and principal, and could be neither used nor freed.
+func (s *Scheduler) FrameworkInfo(user string) (mesos.FrameworkInfo, error) {
+	config, stored := s.config, s.state.Framework
+	if slices.ContainsFunc(s.state.Unreadable, func(u state.Unreadable) bool { return u.Framework }) {
+		return mesos.FrameworkInfo{}, errors.New("the framework record is unreadable, and a new framework would not see the running tasks")
+	}
+	if stored.Role != "" && (stored.Role != config.Role || stored.Principal != config.Principal) {
+		return mesos.FrameworkInfo{}, fmt.Errorf("installation %q was set up with role %q and principal %q, not role %q and principal %q; start it as before",
+			config.Name, stored.Role, stored.Principal, config.Role, config.Principal)
+	}
+	info := mesos.FrameworkInfo{Name: config.Name, User: user, Roles: []string{config.Role},
+		Checkpoint: new(true), FailoverTimeout: new(failoverTimeout.Seconds()),
+		// With no minimum, a volume that is all a host has free is still offered.
+		OfferFilters: map[string]mesos.OfferFilters{config.Role: {MinAllocatableResources: &mesos.OfferFilters_MinAllocatableResources{}}},
+		Capabilities: []mesos.FrameworkInfo_Capability{
+			{Type: mesos.FrameworkInfo_Capability_MULTI_ROLE},
+			{Type: mesos.FrameworkInfo_Capability_RESERVATION_REFINEMENT},
+			{Type: mesos.FrameworkInfo_Capability_PARTITION_AWARE},
+			{Type: mesos.FrameworkInfo_Capability_TASK_KILLING_STATE},
+			{Type: mesos.FrameworkInfo_Capability_GPU_RESOURCES},
+		}}
+	if config.Principal != "" {
+		info.Principal = &config.Principal
+	}
+	if stored.ID != "" {
+		info.ID = &mesos.FrameworkID{Value: stored.ID}
+	}
+	return info, nil
+}
+
+func (in Subscribed) absorb(s *Scheduler) {
+	s.dropLink("")
+	s.frame.Confirm = true
+	framework := &s.state.Framework
+	if framework.Role == "" {
+		*framework = state.Framework{Role: s.config.Role, Principal: s.config.Principal, Unverified: true}
+	}
+	if framework.ID != in.FrameworkID {
+		framework.ID, s.journal.framework = in.FrameworkID, true
+		s.announce("", "registered with Mesos as framework %s", in.FrameworkID)
+	}
+	s.audit.restart(s.now)
+	clear(s.watches)
+	s.revisitAll()
+}
+
+func (in Disconnected) absorb(s *Scheduler) { s.dropLink(in.Why) }
+
+// dropLink forgets what was meant for the old subscription. Mesos has voided
+// its offers, and repeats the updates that were not acknowledged.
+func (s *Scheduler) dropLink(why string) {
+	s.link = link{down: why}
+	s.offers, s.frame.Calls, s.frame.Acks = nil, nil, nil
+	s.demand.flowing = false
+}
+
+func (s *Scheduler) send(call *mesosapi.Call) { s.frame.Calls = append(s.frame.Calls, call) }
+
+// mayDestroy reports whether kills and releases may be sent. They wait until
+// Mesos has had the chance to prove the store outdated.
+func (s *Scheduler) mayDestroy() bool {
+	return s.link.surveyed && s.audit.answered && s.state.Framework.Outdated == ""
+}
+
+// mayPlace reports whether new claims may be placed. They wait for the first
+// audit, which finds the orphans that they would duplicate.
+func (s *Scheduler) mayPlace() bool {
+	return s.link.up() && s.audit.answered && !s.state.Framework.Unverified && s.state.Framework.Outdated == ""
+}
+
+// markOutdated records that Mesos has seen work that the store has not.
+func (s *Scheduler) markOutdated(format string, args ...any) {
+	if framework := &s.state.Framework; framework.Outdated == "" {
+		framework.Outdated, s.journal.framework = fmt.Sprintf(format, args...), true
+		s.announce("", "the store is outdated: %s", framework.Outdated)
+		s.revisitAll()
+	}
+}

@@ -1,0 +1,92 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/reservations"
+	"github.com/berth/berth/statemachine"
+)
+
+// place finds hosts for the claims in Init.
+func (s *Scheduler) place(lots []*lot) {
+	if len(lots) == 0 || len(s.demand.unplaced) == 0 {
+		return
+	}
+	residents := map[string]map[string]int{}
+	for _, l := range lots {
+		if residents[l.Name] == nil {
+			residents[l.Name] = s.countResidents(l.Name)
+		}
+		l.Residents = residents[l.Name]
+		s.earmark(l)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.demand.unplaced)) {
+		s.placeService(s.state.Service(name), slices.Clone(lots))
+	}
+}
+
+func (s *Scheduler) countResidents(host string) map[string]int {
+	counts := map[string]int{}
+	for _, c := range s.state.OnHost(host) {
+		if !c.Released {
+			counts[c.Service]++
+		}
+	}
+	return counts
+}
+
+// earmark takes out of the lot what is free in Mesos but spoken for in the store.
+func (s *Scheduler) earmark(l *lot) {
+	for _, c := range s.state.OnHost(l.Name) {
+		if c.Released {
+			continue
+		}
+		whole := c.Placement.Whole().Plain()
+		// A claim whose RESERVE may have been lost is bound to this host, and needs the room.
+		if c.Placement.Holds != statemachine.HoldsAll && !s.watch(c).reserving {
+			l.Free = l.Free.Minus(whole)
+		}
+		// A MOUNT disk keeps its files even if its reservation is lost.
+		for _, r := range whole {
+			if r.Source.Type == reservations.MountDisk {
+				l.Free = slices.DeleteFunc(l.Free, func(free reservations.Resource) bool { return free.Source == r.Source })
+			}
+		}
+	}
+}
+
+// placeService deals a service's claims over the lots, always to one of the
+// hosts that have fewest of them.
+func (s *Scheduler) placeService(service *state.Service, lots []*lot) {
+	waiting := state.Sorted(s.demand.unplaced[service.Name])
+	if s.demand.refusals[service.Name] == nil {
+		s.demand.refusals[service.Name] = placement.Refusals{}
+	}
+	refused := s.demand.refusals[service.Name]
+	fewestFirst := func(a, b *lot) int { return cmp.Compare(a.Residents[service.Name], b.Residents[service.Name]) }
+	for len(waiting) > 0 && len(lots) > 0 {
+		fewest := slices.MinFunc(lots, fewestFirst).Residents[service.Name]
+		lots = slices.DeleteFunc(lots, func(l *lot) bool {
+			if len(waiting) == 0 || l.Residents[service.Name] > fewest {
+				return false
+			}
+			c := waiting[0]
+			p, refusals := placement.Evaluate(&service.Service, c.Label(s.config.Name), &l.Host)
+			if len(refusals) > 0 {
+				refused[l.Name] = refusals
+				return true
+			}
+			delete(refused, l.Name)
+			waiting = waiting[1:]
+			if s.moved(c, c.Place(p, s.now)) {
+				l.Residents[service.Name]++
+				s.relaunch(l, c, reservations.Reservation{Owner: s.owner(c)})
+			}
+			return false
+		})
+	}
+}

@@ -1,0 +1,103 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
+
+	"github.com/berth/berth/statemachine"
+)
+
+const (
+	reconcileEvery = 5 * time.Minute
+	// patience is how long an ACCEPT has to show its effects before berth asks after them.
+	patience = 5 * time.Second
+	// surveyMarker is a task that never was, on an agent that never was. Mesos
+	// marks no end of its list of tasks, but it answers in order, and always
+	// answers for an agent that it does not know.
+	surveyMarker statemachine.TaskID = "berth-end-of-tasks"
+)
+
+// chase repeats kills, and asks after whatever Mesos has not answered. Each
+// claim has its own pace, so a silent agent holds up no other.
+func (s *Scheduler) chase(c *claim) {
+	if !s.link.up() || (!c.Task.Live() && len(c.Pending) == 0) {
+		return
+	}
+	w, t := s.watch(c), c.Task
+	agent := &mesos.AgentID{Value: string(c.Placement.Agent)}
+	if t.Live() && t.State == statemachine.Staging && t.Stop == "" && w.heard && !t.Unreachable &&
+		s.config.StagingTimeout > 0 && s.reached(c.Instance, t.LaunchedAt.Add(s.config.StagingTimeout)) {
+		s.stop(c, fmt.Sprintf("still staging after %s", s.config.StagingTimeout))
+	}
+	if t.Live() && t.Stop != "" && s.mayDestroy() && s.due(c.Instance, &w.kills) {
+		s.send(calls.Kill(string(t.ID), agent.Value))
+	}
+
+	// An unreachable task that never reached its agent is not announced when the agent returns.
+	inDoubt := t.Live() && (!w.heard || t.Unreachable || t.State == statemachine.Staging)
+	if !inDoubt && len(c.Pending) == 0 {
+		w.asks = pace{}
+		return
+	}
+	if !s.due(c.Instance, &w.asks) {
+		return
+	}
+	if inDoubt {
+		s.link.tasks = append(s.link.tasks, mesosapi.Call_Reconcile_Task{TaskID: mesos.TaskID{Value: string(t.ID)}, AgentID: agent})
+	}
+	for _, op := range c.Pending {
+		s.link.operations = append(s.link.operations,
+			mesosapi.Call_ReconcileOperations_Operation{OperationID: mesos.OperationID{Value: string(op.ID)}, AgentID: agent})
+	}
+}
+
+// flushQuestions sends what chase has collected, as one call of each kind.
+func (s *Scheduler) flushQuestions() {
+	if tasks := s.link.tasks; len(tasks) > 0 {
+		s.send(&mesosapi.Call{Type: mesosapi.Call_RECONCILE, Reconcile: &mesosapi.Call_Reconcile{Tasks: tasks}})
+	}
+	if operations := s.link.operations; len(operations) > 0 {
+		s.send(&mesosapi.Call{Type: mesosapi.Call_RECONCILE_OPERATIONS,
+			ReconcileOperations: &mesosapi.Call_ReconcileOperations{Operations: operations}})
+	}
+	s.link.tasks, s.link.operations = nil, nil
+}
+
+// reconcilePeriodically asks for every task that the master knows, which finds
+// those that the store does not, and doubts every task that the store has.
+func (s *Scheduler) reconcilePeriodically() {
+	if !s.link.up() || s.now.Before(s.link.reconcileAt) {
+		return
+	}
+	s.link.reconcileAt = s.now.Add(reconcileEvery)
+	s.send(calls.Reconcile())
+	if !s.link.surveyed {
+		s.send(calls.Reconcile(calls.ReconcileTasks(map[string]string{string(surveyMarker): string(surveyMarker)})))
+	}
+	for id, w := range s.watches {
+		if c := s.state.Claim(id); c.Task.Live() {
+			w.heard = false
+			s.revisit(c.Instance)
+		}
+	}
+}
+
+func (s *Scheduler) surveyed() {
+	if !s.link.surveyed {
+		s.link.surveyed = true
+		s.gateOpened()
+	}
+}
+
+// gateOpened takes up the work that waited for the survey or the first audit.
+func (s *Scheduler) gateOpened() {
+	s.revisitAll()
+	if s.mayDestroy() {
+		// Superseded tasks that were listed meanwhile went unkilled; have them listed again.
+		s.send(calls.Reconcile())
+	}
+}

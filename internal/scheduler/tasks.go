@@ -1,0 +1,169 @@
+package scheduler
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
+
+	"github.com/berth/berth/internal/launch"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/statemachine"
+)
+
+const (
+	// longestBackoff caps the wait between attempts: none, then 1 s, 2 s, 4 s and so on.
+	longestBackoff = 2 * time.Minute
+	// steadyRun is how long a task must last for its failure to count as a first one.
+	steadyRun = time.Minute
+)
+
+// hearTask takes in a status update. The acknowledgement leaves with the frame,
+// so only after what the update changed is stored.
+func (s *Scheduler) hearTask(status mesos.TaskStatus) {
+	if len(status.UUID) > 0 {
+		s.frame.Acks = append(s.frame.Acks, calls.Acknowledge(status.GetAgentID().GetValue(), status.TaskID.Value, status.UUID))
+	}
+	id := statemachine.TaskID(status.TaskID.Value)
+	if id == surveyMarker {
+		s.surveyed()
+		return
+	}
+	i, owner, number, ours := id.Parse()
+	if !ours {
+		return
+	}
+	c, news := s.state.Claim(owner), launch.Read(status)
+	alive := news.State != "" && news.State != statemachine.Ended
+	switch {
+	case c == nil:
+		s.noteOrphanTask(i, owner, id, news)
+	case number > c.Launches:
+		s.markOutdated("Mesos knows task %s, and the store has only %d launches of that claim", id, c.Launches)
+	case number == c.Launches && c.Task.Live():
+		s.hearCurrent(c, status, news)
+	default:
+		if news.Started && !c.HasRun {
+			c.HasRun = true
+			s.save(c)
+		}
+		// Not repeated: each reconciliation brings the task up again for as long as it lives.
+		if alive && news.State != statemachine.Killing && s.mayDestroy() {
+			s.send(calls.Kill(string(id), status.GetAgentID().GetValue()))
+		}
+	}
+}
+
+func (s *Scheduler) hearCurrent(c *claim, status mesos.TaskStatus, news statemachine.News) {
+	w := s.watch(c)
+	w.heard = true
+	if news.State == statemachine.Ended && news.Outcome == statemachine.Interrupted && launch.Secondhand(status) && s.mayBeJob(c) {
+		// Only the agent's own update, which is sure to follow, says whether the job failed or was cut short.
+		w.heard = false
+		return
+	}
+	was, wasReady := *c.Task, c.Ready()
+	if !c.Hear(news, s.now) {
+		return
+	}
+	if news.Started && !c.Released {
+		c.Placement.Holds = statemachine.HoldsAll
+	}
+	switch t := c.Task; {
+	case !t.Live():
+		s.taskEnded(c)
+	case t.Unreachable && !was.Unreachable:
+		s.tell(c, "out of touch: %s", t.Report)
+	case c.Ready() && !wasReady:
+		s.tell(c, "ready")
+	case !c.Ready() && wasReady:
+		s.tell(c, "not ready")
+	}
+	s.save(c)
+}
+
+func (s *Scheduler) mayBeJob(c *claim) bool {
+	service := s.state.Service(c.Service)
+	return service == nil || service.Kind == spec.KindJob
+}
+
+// taskEnded sets the time of the next attempt.
+func (s *Scheduler) taskEnded(c *claim) {
+	s.unsettle(c)
+	t := c.Task
+	if t.Stop != "" && t.Outcome != statemachine.Refused || t.Outcome == statemachine.Succeeded && s.mayBeJob(c) {
+		c.Retry = statemachine.Retry{}
+		return
+	}
+	if s.now.Sub(t.LaunchedAt) >= steadyRun {
+		c.Retry.Failures = 0
+	}
+	// A refused launch is mostly the echo of a failed operation, which names the real cause.
+	if t.Outcome != statemachine.Refused || c.Retry.Why == "" {
+		c.Retry.Why = t.Report
+	}
+	s.backOff(c)
+}
+
+func (s *Scheduler) backOff(c *claim) {
+	var wait time.Duration
+	if n := c.Retry.Failures; n > 0 {
+		wait = min(time.Second<<min(n-1, 20), longestBackoff)
+	}
+	c.Retry.Failures++
+	c.Retry.NotBefore = s.now.Add(wait)
+}
+
+// hearOperation takes in operation feedback.
+func (s *Scheduler) hearOperation(status mesos.OperationStatus) {
+	id := statemachine.OperationID(status.GetOperationID().GetValue())
+	if status.UUID != nil {
+		s.frame.Acks = append(s.frame.Acks, calls.AcknowledgeOperationStatus(
+			status.GetAgentID().GetValue(), status.GetResourceProviderID().GetValue(), status.UUID.Value, string(id)))
+	}
+	result, over := results[status.State]
+	c := s.state.Claim(id.Claim())
+	if c == nil || !over {
+		return
+	}
+	op, pending := c.Settle(id, result)
+	if !pending {
+		return
+	}
+	if op.Kind == statemachine.OpReserve {
+		s.watch(c).reserving = false
+	}
+	if result == statemachine.ResultFailed {
+		s.operationFailed(c, op, status)
+	}
+	s.unsettle(c)
+	s.save(c)
+}
+
+// results leaves out the states in which an operation can still be applied.
+var results = map[mesos.OperationState]statemachine.Result{
+	mesos.OPERATION_FINISHED:         statemachine.ResultApplied,
+	mesos.OPERATION_ERROR:            statemachine.ResultFailed,
+	mesos.OPERATION_FAILED:           statemachine.ResultFailed,
+	mesos.OPERATION_DROPPED:          statemachine.ResultFailed,
+	mesos.OPERATION_UNKNOWN:          statemachine.ResultUnknown,
+	mesos.OPERATION_GONE_BY_OPERATOR: statemachine.ResultUnknown,
+}
+
+func (s *Scheduler) operationFailed(c *claim, op statemachine.Operation, status mesos.OperationStatus) {
+	why := fmt.Sprintf("%s ended in %s", strings.ToUpper(string(op.Kind)), status.State)
+	if message := status.GetMessage(); message != "" {
+		why += ": " + launch.Brief(message)
+	}
+	s.tell(c, "%s", why)
+	// The first of an ACCEPT to fail takes the rest with it, so its reason is the one to keep.
+	if op.Kind == statemachine.OpReserve || op.Kind == statemachine.OpDestroy || c.Retry.Why == "" {
+		c.Retry.Why = why
+	}
+	// A placement backs off when its launch ends; a release has no launch.
+	if c.Released && op.Kind == statemachine.OpUnreserve {
+		s.backOff(c)
+	}
+}

@@ -1,0 +1,137 @@
+package scheduler
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/statemachine"
+)
+
+// auditAfter is how long a claim waits for an offer of its reservation before it doubts that there is one.
+const auditAfter = 2 * time.Second
+
+// verdict is what a claim waits for, and whether an offer could end the wait.
+type verdict struct {
+	statemachine.Wait
+	wantsOffer bool
+}
+
+func waits(obstacle statemachine.Obstacle, format string, args ...any) verdict {
+	return verdict{Wait: statemachine.Wait{For: obstacle, Detail: fmt.Sprintf(format, args...)}}
+}
+
+func (v verdict) orOffer(wanted bool) verdict {
+	v.wantsOffer = wanted
+	return v
+}
+
+// review records what the claim waits for, and whether it wants offers. One
+// judgement serves both, so status cannot disagree with what berth does.
+func (s *Scheduler) review(c *claim, service *state.Service) {
+	v := s.judge(c, service)
+	s.demand.set(c, v.wantsOffer || len(s.knownSurplus(c)) > 0)
+	if c.Waiting != v.Wait {
+		if c.Waiting = v.Wait; v.For == statemachine.ForOperator {
+			s.tell(c, "waiting: %s", v.Detail)
+		}
+		s.noteClaim(c)
+	}
+}
+
+func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
+	switch t := c.Task; {
+	case t.Live() && t.Unreachable:
+		// An offer from the host, under whatever ID, is how its return shows.
+		return waits(statemachine.ForHost, "%s is out of touch (%s)", c.Placement.Host, t.Report).orOffer(c.Active() || c.Released)
+	case t.Live() && t.Stop != "":
+		return waits(statemachine.ForTask, "its task to stop (%s)", t.Stop)
+	case t.Live():
+		return verdict{}
+	case c.Released:
+		return s.judgeRelease(c)
+	case service == nil:
+		return waits(statemachine.ForOperator, "the service has no readable record; apply its file")
+	case c.Phase == statemachine.Finished && service.Retain != nil:
+		return waits(statemachine.ForRetention, "%s; its data is kept until %s", c.Finish.Cause, retainedUntil(c, service).Format(time.RFC3339))
+	case c.Phase == statemachine.Finished:
+		return waits(statemachine.ForRetention, "%s; its data is kept until purged", c.Finish.Cause)
+	}
+	if hold := s.hold(c); hold != "" {
+		return waits(statemachine.ForOperator, "%s", hold)
+	}
+	if !s.reached(c.Instance, c.Retry.NotBefore) {
+		return backingOff(c)
+	}
+	if c.Phase == statemachine.Init {
+		return waits(statemachine.ForOffer, "an offer that fits").orOffer(s.mayPlace())
+	}
+	v := s.awaitReservation(c).orOffer(s.audit.answered)
+	if lost := s.lostVolumes(c); len(lost) > 0 {
+		// The next audit notices if it comes back. Without audits, only an offer can.
+		return waits(statemachine.ForOperator, "volume %s is gone from %s, and berth never makes a used volume again empty",
+			strings.Join(lost, ", "), c.Placement.Host).orOffer(s.audit.blind != "")
+	}
+	return v
+}
+
+// hold returns why nothing may be placed or launched for the claim, or "".
+func (s *Scheduler) hold(c *claim) string {
+	if key := s.unreadable(c.Instance); key != "" {
+		return "the record " + key + " is unreadable"
+	}
+	if orphan := s.rival(c); orphan != nil {
+		return fmt.Sprintf("Mesos holds claim %s of this instance, which the store does not know", orphan.Claim)
+	}
+	return ""
+}
+
+func (s *Scheduler) judgeRelease(c *claim) verdict {
+	switch {
+	case c.Cleared():
+		return verdict{}
+	case !s.reached(c.Instance, c.Retry.NotBefore):
+		return backingOff(c)
+	}
+	return s.awaitReservation(c).orOffer(s.mayDestroy() && len(c.Pending) == 0)
+}
+
+func backingOff(c *claim) verdict {
+	return waits(statemachine.ForBackoff, "next try at %s, after %d failures: %s", c.Retry.NotBefore.Format(time.RFC3339), c.Retry.Failures, c.Retry.Why)
+}
+
+// awaitReservation is the wait of a placed claim with no task. An offer that
+// lacks the reservation proves nothing, so before long it asks for an audit.
+func (s *Scheduler) awaitReservation(c *claim) verdict {
+	w, host := s.watch(c), c.Placement.Host
+	if len(c.Pending) > 0 {
+		return waits(statemachine.ForMesos, "%s to confirm %s", host, strings.ToUpper(string(c.Pending[0].Kind)))
+	}
+	if w.finding == nil {
+		if w.auditAt.IsZero() {
+			w.auditAt = s.now.Add(auditAfter)
+		}
+		if s.reached(c.Instance, w.auditAt) {
+			s.audit.hurry()
+		}
+	} else if w.finding.hostAway {
+		return waits(statemachine.ForHost, "%s is not connected to the master", host)
+	}
+	if held, known := s.held(c); known && !c.Released {
+		if missing := c.Placement.Whole().Plain().Minus(held.Plain()); len(missing) > 0 {
+			return waits(statemachine.ForOffer, "an offer from %s with room to reserve %s", host, missing)
+		}
+	}
+	return waits(statemachine.ForOffer, "an offer of its reservation on %s", host)
+}
+
+// lostVolumes names the volumes that a task has used and Mesos is known not to have.
+func (s *Scheduler) lostVolumes(c *claim) (names []string) {
+	if held, known := s.held(c); known && c.HasRun {
+		for _, volume := range c.Placement.Whole().Volumes().Minus(held) {
+			names = append(names, volume.Path)
+		}
+	}
+	return names
+}
