@@ -26,7 +26,7 @@ func (a Amount) MarshalJSON() ([]byte, error) { return []byte(a.String()), nil }
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (a *Amount) UnmarshalJSON(text []byte) error {
 	value, err := strconv.ParseFloat(string(text), 64)
-	if err != nil {
+	if err != nil || math.Abs(value*float64(Unit)) >= math.MaxInt64 {
 		return fmt.Errorf("%s is not an amount", text)
 	}
 	*a = AmountOf(value)

@@ -51,7 +51,9 @@ func Fit(need Need, free Resources) (Share, []Shortfall) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(need.Amounts)) {
-		note(fitAmount(need.Amounts[name], free.named(name)))
+		// A count of a set is on top of the items that are named from it.
+		unnamed := free.named(name).minus(Resource{Items: uniteItems(nil, need.Items[name])})
+		note(fitAmount(need.Amounts[name], unnamed))
 	}
 	for _, name := range slices.Sorted(maps.Keys(need.Items)) {
 		note(fitItems(need.Items[name], free.named(name)))

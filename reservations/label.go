@@ -43,7 +43,8 @@ func ParseLabel(labels *mesos.Labels) (Label, bool) {
 	l := Label{Index: -1}
 	number := func(text string) int {
 		n, err := strconv.Atoi(text)
-		if err != nil {
+		// Mesos compares the text, so "01" would be another reservation than "1".
+		if err != nil || strconv.Itoa(n) != text {
 			return -1
 		}
 		return n

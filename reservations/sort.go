@@ -18,6 +18,9 @@ type Reservation struct {
 // installation's reservations, in order of claim. It drops all else: what is
 // reserved for anyone else, and what could be taken away or is not a plain
 // part of the agent (revocable, shared, or from a resource provider).
+//
+// The framework needs the RESERVATION_REFINEMENT capability, or it is offered
+// reservations in a format that Sort drops.
 func Sort(resources []mesos.Resource, installation string) (free Resources, ours []Reservation) {
 	for i := range resources {
 		m := &resources[i]
@@ -26,7 +29,10 @@ func Sort(resources []mesos.Resource, installation string) (free Resources, ours
 			continue
 		}
 		if len(m.Reservations) == 0 {
-			free = free.Plus(Resources{r})
+			// Without RESERVATION_REFINEMENT, only the role shows a reservation.
+			if m.GetRole() == "*" {
+				free = free.Plus(Resources{r})
+			}
 			continue
 		}
 		top := &m.Reservations[len(m.Reservations)-1]

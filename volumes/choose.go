@@ -12,7 +12,7 @@ import (
 type Need struct {
 	Name string
 	Size reservations.MiB
-	Type reservations.DiskType
+	Type reservations.DiskType // the root disk, if empty
 }
 
 // Choose finds a disk in free for each need, and returns the volumes in the
@@ -34,6 +34,7 @@ func Choose(label reservations.Label, needs []Need, free reservations.Resources)
 	var short []reservations.Shortfall
 	for _, i := range order {
 		need := needs[i]
+		need.Type = cmp.Or(need.Type, reservations.RootDisk)
 		disk, fits := bestDisk(need, free)
 		if !fits {
 			short = append(short, reservations.Shortfall{
