@@ -20,6 +20,9 @@ type ClaimID = reservations.ClaimID
 // AgentID is the name that a master gives to an agent. A host can come back under a new one.
 type AgentID string
 
+// FrameworkID is the name that a master gives to a framework. Tasks belong to it; reservations do not.
+type FrameworkID string
+
 // Instance is one numbered member of a service.
 type Instance struct {
 	Service string `json:"service"`
@@ -49,6 +52,11 @@ type Claim struct {
 	ServiceID string `json:"serviceID,omitempty"`
 	// Waiting says why the claim makes no progress, if it is expected to.
 	Waiting Wait `json:"waiting,omitzero"`
+	// AwaySince is when its host was first found out of touch, while it still is.
+	AwaySince time.Time `json:"awaySince,omitzero"`
+	// Held is set from a recovery or an import until an operator adopts the
+	// claim. Meanwhile nothing is launched, killed or released for it.
+	Held bool `json:"held,omitempty"`
 
 	// Placement is nil until an offer fits.
 	Placement *Placement `json:"placement,omitempty"`
@@ -70,6 +78,8 @@ type Claim struct {
 	Finish *Finish `json:"finish,omitempty"`
 	// Released allows the volumes to be destroyed. It is never unset.
 	Released bool `json:"released,omitempty"`
+	// GivenUp is set on a tombstone whose release Mesos never confirmed, until its reservation is seen again.
+	GivenUp bool `json:"givenUp,omitempty"`
 
 	History []Move `json:"history"`
 }
@@ -125,6 +135,7 @@ const (
 	ForMesos     Obstacle = "mesos"     // the outcome of an operation
 	ForTask      Obstacle = "task"      // its task to end
 	ForRetention Obstacle = "retention" // a purge, or the end of its retention
+	ForResume    Obstacle = "resume"    // the end of a pause
 	ForOperator  Obstacle = "operator"  // a decision that berth will not take
 )
 
@@ -170,6 +181,11 @@ func (c *Claim) Validate() error {
 		return errors.New("it is Init with a placement")
 	case c.Phase == Launched && c.Task == nil:
 		return errors.New("it is Launched with no task")
+	case c.Phase == Reserved && c.Task.Live():
+		return errors.New("it is Reserved with a live task")
+	case c.Refusals > c.Launches, c.Task.Live() && c.Refusals == c.Launches:
+		// It would pass for a claim that never started, and so holds no data.
+		return fmt.Errorf("its task does not match %d launches and %d refusals", c.Launches, c.Refusals)
 	case c.Active() == (c.Finish != nil):
 		return fmt.Errorf("its finish does not match the phase %s", c.Phase)
 	case c.Active() && c.Released, c.Phase == Unreserved && !c.Released:

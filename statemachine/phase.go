@@ -53,6 +53,9 @@ const (
 	JobSucceeded    Cause = "job succeeded"
 	JobFailed       Cause = "job failed"
 	PlacementFailed Cause = "placement failed"
+	Replaced        Cause = "replaced"
+	// Discarded is for an orphan that is recorded only to be released. It is never its instance's newest claim.
+	Discarded Cause = "discarded"
 )
 
 // IllegalMove is the error of every method that would break the phase rules.
@@ -116,6 +119,9 @@ func (c *Claim) Completed() bool {
 	return c.Finish != nil && (c.Finish.Cause == JobSucceeded || c.Finish.Cause == JobFailed)
 }
 
+// EndedBy reports whether the claim finished for that cause.
+func (c *Claim) EndedBy(cause Cause) bool { return c.Finish != nil && c.Finish.Cause == cause }
+
 // Returnable reports whether the claim may Return, once its task has ended.
 func (c *Claim) Returnable() bool {
 	return c.Phase == Finished && !c.Released && (c.Finish.Cause == ScaledIn || c.Finish.Cause == Deleted)
@@ -140,7 +146,7 @@ func (c *Claim) Release() error {
 	if c.Phase != Finished {
 		return c.illegal(Unreserved, "only a Finished claim is released")
 	}
-	c.Released = true
+	c.Released, c.Held = true, false
 	return nil
 }
 

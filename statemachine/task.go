@@ -114,7 +114,9 @@ func (c *Claim) Hear(news News, at time.Time) bool {
 		if taskOrder[news.State] > taskOrder[t.State] {
 			t.State = news.State
 		}
-		if news.State == Running && (!t.Checked || news.Ready != nil) {
+		// A recovered task shows only by its updates that it has a check.
+		t.Checked = t.Checked || news.Ready != nil
+		if news.State == Running && t.State == Running && (!t.Checked || news.Ready != nil) {
 			t.setReady(!t.Checked || *news.Ready, at)
 		}
 	}
