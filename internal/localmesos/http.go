@@ -28,7 +28,13 @@ func (s *Server) routes() http.Handler {
 		mux.HandleFunc(prefix+"/api/v1", s.serveOperator)
 		mux.HandleFunc(prefix+"/health", func(http.ResponseWriter, *http.Request) {})
 	}
-	return mux
+	// A stopped master keeps its port, so that nobody else can take it, and hangs up.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.masterDown() {
+			panic(http.ErrAbortHandler)
+		}
+		mux.ServeHTTP(w, r)
+	})
 }
 
 func (s *Server) serveScheduler(w http.ResponseWriter, r *http.Request) {
@@ -70,10 +76,11 @@ func (s *Server) subscribe(w http.ResponseWriter, r *http.Request, encoding wire
 	if err := events.serve(r.Context(), w, encoding); err != nil {
 		s.cfg.Log.Debug("a subscription broke", "stream", id, "error", err)
 	}
-	s.ask(func(now time.Time, m *model.Master) model.Reply {
-		m.Disconnect(now, id)
+	_ = s.do(func(now time.Time) { // Once halted, there is nobody to tell.
+		if m := s.cluster.Master(); m != nil {
+			m.Disconnect(now, id)
+		}
 		delete(s.streams, id)
-		return model.Reply{}
 	})
 }
 
@@ -107,8 +114,13 @@ func (s *Server) serveOperator(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) ask(call func(time.Time, *model.Master) model.Reply) model.Reply {
-	var reply model.Reply
-	if err := s.do(func(now time.Time) { reply = call(now, s.cluster.Master()) }); err != nil {
+	reply := model.Reply{Code: http.StatusServiceUnavailable, Message: errStopped.Error()}
+	err := s.do(func(now time.Time) {
+		if m := s.cluster.Master(); m != nil {
+			reply = call(now, m)
+		}
+	})
+	if err != nil {
 		return model.Reply{Code: http.StatusServiceUnavailable, Message: err.Error()}
 	}
 	return reply

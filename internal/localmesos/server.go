@@ -40,6 +40,10 @@ type Config struct {
 	// Credentials maps principals to secrets. If there are any, both APIs
 	// demand basic authentication.
 	Credentials map[string]string
+	ACLs        model.ACLs
+	// These three are as in [model.MasterConfig].
+	PingInterval, ReregisterTimeout time.Duration
+	MissedPings                     int
 	// Log may be nil.
 	Log *slog.Logger
 }
@@ -57,6 +61,9 @@ func AgentDir(dir, hostname string) string { return filepath.Join(dir, "agents",
 // TaskMark returns the [process.Family] mark of all tasks whose agents work
 // under dir. Real Mesos gives its executors and tasks the same.
 func TaskMark(dir string) string { return sandboxMark(AgentDir(dir, "") + "/") }
+
+// AgentTaskMark is [TaskMark] for one agent, under any of its IDs.
+func AgentTaskMark(dir, hostname string) string { return sandboxMark(AgentDir(dir, hostname) + "/") }
 
 func sandboxMark(path string) string { return model.SandboxVariable + "=" + path }
 
@@ -113,13 +120,14 @@ func (s *Server) boot() error {
 		return fmt.Errorf("end the tasks of an earlier run: %w", err)
 	}
 	now := time.Now()
-	s.cluster = model.NewCluster(model.NewMaster(now, model.MasterConfig{Seed: rand.Uint64(), IP: loopback, Port: uint16(s.address.Port)}))
+	s.cluster = model.NewCluster(now, model.MasterConfig{
+		Seed: rand.Uint64(), IP: loopback, Port: uint16(s.address.Port), ACLs: s.cfg.ACLs,
+		PingInterval: s.cfg.PingInterval, MissedPings: s.cfg.MissedPings, ReregisterTimeout: s.cfg.ReregisterTimeout,
+	})
 	for i, described := range s.cfg.Agents {
-		agent, err := s.bootAgent(now, i+1, described)
-		if err != nil {
+		if err := s.bootAgent(now, i+1, described); err != nil {
 			return fmt.Errorf("agent %s: %w", described.Hostname, err)
 		}
-		s.cluster.Attach(agent)
 	}
 	var err error
 	s.runner, err = newRunner(s.cfg.Log, func(host model.Host, run model.RunID, report model.Report) {
@@ -129,12 +137,12 @@ func (s *Server) boot() error {
 	return err
 }
 
-func (s *Server) bootAgent(now time.Time, number int, agent Agent) (*model.Agent, error) {
+func (s *Server) bootAgent(now time.Time, number int, agent Agent) error {
 	stored, err := s.storeOf(model.Host(agent.Hostname)).load()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return model.NewAgent(now, model.AgentConfig{
+	return s.cluster.AddAgent(now, model.AgentConfig{
 		Seed: rand.Uint64(), Host: model.Host(agent.Hostname), Resources: agent.Resources, Attributes: agent.Attributes,
 		WorkDir: AgentDir(s.cfg.Dir, agent.Hostname), NoExec: s.cfg.NoExec,
 		// Agents have no listener of their own, and any other port might be a stranger's.
@@ -184,9 +192,11 @@ func (s *Server) do(input func(now time.Time)) error {
 	if s.alarm != nil {
 		s.alarm.Stop()
 	}
-	s.alarm = time.AfterFunc(time.Until(s.cluster.Deadline()), func() {
-		_ = s.do(func(time.Time) {}) // A failure is logged, and kept for Stop.
-	})
+	if deadline, ok := s.cluster.Deadline(); ok {
+		s.alarm = time.AfterFunc(time.Until(deadline), func() {
+			_ = s.do(func(time.Time) {}) // A failure is logged, and kept for Stop.
+		})
+	}
 	return nil
 }
 
@@ -222,8 +232,10 @@ func (s *Server) perform(effect model.Effect) error {
 		s.runner.signal(e)
 	case model.RunCheck:
 		s.runner.check(e)
-	case model.Crash:
-		return fmt.Errorf("agent %s: %w", e.Host, e.Cause)
+	case model.AgentExited:
+		if e.Cause != nil {
+			s.cfg.Log.Warn("a Mesos agent has exited", "host", e.Host, "cause", e.Cause)
+		}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ func (a *Agent) apply(op mesos.Operation) {
 		err = a.total.Apply(c)
 	}
 	if err != nil {
-		a.crash(fmt.Errorf("cannot apply %s: %w", op.Info.Type, err))
+		a.exit(fmt.Errorf("cannot apply %s: %w", op.Info.Type, err))
 		return
 	}
 	a.moveDirectories(c)
@@ -71,12 +71,12 @@ func (a *Agent) volumeDirs(resources resource.Set) []VolumeDir {
 }
 
 func (a *Agent) volumeDir(volume *mesos.Resource) VolumeDir {
-	source := volume.Disk.Source
+	source, id := volume.Disk.Source, volume.Disk.Persistence.ID
 	if resource.IsMount(volume) {
-		return VolumeDir{Path: a.underWorkDir(source.GetMount().GetRoot()), Mount: true}
+		return VolumeDir{Path: a.underWorkDir(source.GetMount().GetRoot()), ID: id, Mount: true}
 	}
 	role := strings.ReplaceAll(resource.Role(volume), "/", " ")
-	return VolumeDir{Path: filepath.Join(a.underWorkDir(source.GetPath().GetRoot()), "volumes", "roles", role, volume.Disk.Persistence.ID)}
+	return VolumeDir{Path: filepath.Join(a.underWorkDir(source.GetPath().GetRoot()), "volumes", "roles", role, id), ID: id}
 }
 
 func (a *Agent) underWorkDir(root string) string {
@@ -87,7 +87,9 @@ func (a *Agent) underWorkDir(root string) string {
 }
 
 func (a *Agent) forwardOperation(op *agentOperation, retry time.Duration) {
-	a.tell(OperationUpdate{Operation: op.Operation})
+	if a.registered {
+		a.tell(OperationUpdate{Operation: op.Operation})
+	}
 	op.retry.stop()
 	op.retry = a.after(retry, func() { a.forwardOperation(op, min(2*retry, longestUpdateRetry)) })
 }

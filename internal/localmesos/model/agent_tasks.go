@@ -18,6 +18,12 @@ type agentTask struct {
 	executor *executor // nil once the task has ended
 }
 
+// executorUpdate is an update on its way from an executor.
+type executorUpdate struct {
+	task   *agentTask
+	status mesos.TaskStatus
+}
+
 func (a *Agent) addTask(record TaskRecord) *agentTask {
 	t := &agentTask{TaskRecord: record}
 	a.tasks.put(t.Key(), t)
@@ -29,14 +35,6 @@ func (a *Agent) forgetTask(t *agentTask) {
 	t.retry.stop()
 	a.tasks.remove(t.Key())
 	a.touchTask(t.Key())
-}
-
-func (a *Agent) recoverTasks(stored []TaskRecord) {
-	for _, record := range stored {
-		if t := a.addTask(record); !terminal(t.Task.GetState()) {
-			a.end(t, mesos.TASK_FAILED, mesos.REASON_EXECUTOR_TERMINATED, "The executor ended with its machine")
-		}
-	}
 }
 
 func (a *Agent) runTask(framework mesos.FrameworkInfo, info mesos.TaskInfo) {
@@ -64,7 +62,11 @@ func (a *Agent) end(t *agentTask, state mesos.TaskState, reason mesos.TaskStatus
 
 func (a *Agent) enqueue(t *agentTask, status mesos.TaskStatus) {
 	if a.tasks.get(t.Key()) != t {
-		return // Its framework was removed.
+		return // Its framework was removed, or the agent has a new ID.
+	}
+	if a.state != Running {
+		a.unheard = append(a.unheard, executorUpdate{t, status})
+		return
 	}
 	status.TaskID, status.AgentID = t.Task.TaskID, a.info.ID
 	status.ExecutorID = &mesos.ExecutorID{Value: t.Task.TaskID.Value}
@@ -114,12 +116,21 @@ func (a *Agent) updateFramework(info mesos.FrameworkInfo) {
 
 func (a *Agent) removeFramework(id mesos.FrameworkID) {
 	for _, t := range a.tasks.values() {
-		if t.Task.FrameworkID != id {
-			continue
-		}
-		a.forgetTask(t)
-		if t.executor != nil {
-			t.executor.kill(teardownGrace)
+		if t.Task.FrameworkID == id {
+			a.dismiss(t)
 		}
 	}
+}
+
+// dismiss ends a task without telling anyone.
+func (a *Agent) dismiss(t *agentTask) {
+	a.forgetTask(t)
+	if t.executor != nil {
+		t.executor.shutDown()
+	}
+}
+
+// dropTask answers for a launch that never arrived.
+func (a *Agent) dropTask(record TaskRecord) {
+	a.end(a.addTask(record), mesos.TASK_DROPPED, mesos.REASON_RECONCILIATION, "The agent never received the task")
 }

@@ -54,6 +54,8 @@ func (r *TaskRecord) Key() TaskKey { return keyOf(&r.Task) }
 // VolumeDir is the directory of a persistent volume.
 type VolumeDir struct {
 	Path string
+	// ID is the volume's persistence ID.
+	ID string
 	// Mount says that Path is a mount point, to be emptied rather than removed.
 	Mount bool
 }
@@ -143,10 +145,10 @@ type RunCheck struct {
 	Timeout time.Duration
 }
 
-// Crash says that an agent has stopped for good, as a real one does when it
-// cannot apply an operation. It ignores all further input.
-type Crash struct {
-	Host  Host
+// AgentExited says that an agent's process has ended. Its tasks may run on.
+type AgentExited struct {
+	Host Host
+	// Cause is nil if the driver killed it.
 	Cause error
 }
 
@@ -162,9 +164,9 @@ func (ForgetOperation) effect() {}
 func (StartProcess) effect()    {}
 func (SignalProcess) effect()   {}
 func (RunCheck) effect()        {}
-func (Crash) effect()           {}
+func (AgentExited) effect()     {}
 
-// Report is news about a task's process, for [Agent.Report].
+// Report is news about a task's process, for [Cluster.Report].
 type Report interface{ report() }
 
 // ProcessStarted answers [StartProcess].

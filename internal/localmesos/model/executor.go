@@ -33,6 +33,12 @@ type executor struct {
 	killing, unhealthy, overdue bool
 	// deadline ends max_completion_time or, once killing, the grace period.
 	deadline *timer
+	// patience ends the wait for an agent that has died.
+	patience *timer
+}
+
+func (e *executor) after(d time.Duration, do func()) *timer {
+	return e.agent.executorTimers.add(e.agent.now.Add(d), do)
 }
 
 func (a *Agent) startExecutor(t *agentTask, info mesos.TaskInfo) {
@@ -43,7 +49,8 @@ func (a *Agent) startExecutor(t *agentTask, info mesos.TaskInfo) {
 			return
 		}
 	}
-	t.executor, a.runs[e.run] = e, e
+	t.executor = e
+	a.runs.put(e.run, e)
 	if a.cfg.NoExec {
 		e.running()
 		return
@@ -109,11 +116,10 @@ func (e *executor) volumes() []VolumeLink {
 	return links
 }
 
-// Report takes news of a process. News of one that has ended is ignored.
-func (a *Agent) Report(now time.Time, run RunID, report Report) {
-	a.now = now
-	e := a.runs[run]
-	if e == nil || a.crashed {
+// hear takes news of a process. News of one that has ended is ignored.
+func (a *Agent) hear(run RunID, report Report) {
+	e := a.runs.get(run)
+	if e == nil {
 		return
 	}
 	switch r := report.(type) {
@@ -152,7 +158,7 @@ func (e *executor) running() {
 	e.send(e.status(mesos.TASK_STARTING))
 	e.send(e.status(mesos.TASK_RUNNING))
 	if limit := time.Duration(e.info.MaxCompletionTime.GetNanoseconds()); limit > 0 {
-		e.deadline = e.agent.after(limit, func() {
+		e.deadline = e.after(limit, func() {
 			e.overdue = true
 			e.kill(0)
 		})
@@ -160,21 +166,30 @@ func (e *executor) running() {
 	e.startChecks()
 }
 
-func (e *executor) killByPolicy() {
-	grace := defaultKillGrace
+func (e *executor) killByPolicy() { e.kill(e.grace(defaultKillGrace)) }
+
+func (e *executor) shutDown() { e.kill(e.grace(shutdownGrace)) }
+
+func (e *executor) grace(otherwise time.Duration) time.Duration {
 	if period := e.info.KillPolicy.GetGracePeriod(); period != nil {
-		grace = time.Duration(period.Nanoseconds)
+		return time.Duration(period.Nanoseconds)
 	}
-	e.kill(grace)
+	return otherwise
+}
+
+// destroy ends the executor together with its task, and reports nothing.
+func (e *executor) destroy() {
+	if !e.agent.cfg.NoExec {
+		e.agent.emit(SignalProcess{Host: e.agent.host, Run: e.run, Force: true})
+	}
+	e.finish()
 }
 
 func (e *executor) kill(grace time.Duration) {
 	a := e.agent
-	force := func() { a.emit(SignalProcess{Host: a.host, Run: e.run, Force: true}) }
 	switch {
 	case e.started.IsZero():
-		force()
-		e.finish()
+		e.destroy()
 		a.end(e.task, mesos.TASK_KILLED, mesos.REASON_TASK_KILLED_DURING_LAUNCH, "Killed before it started")
 		return
 	case e.killing && !a.now.Add(grace).Before(e.deadline.at):
@@ -192,7 +207,7 @@ func (e *executor) kill(grace time.Duration) {
 		a.emit(SignalProcess{Host: a.host, Run: e.run})
 	}
 	e.deadline.stop()
-	e.deadline = a.after(grace, force)
+	e.deadline = e.after(grace, func() { a.emit(SignalProcess{Host: a.host, Run: e.run, Force: true}) })
 }
 
 func (e *executor) exited(exit ProcessExited) {
@@ -218,7 +233,8 @@ func (e *executor) exited(exit ProcessExited) {
 
 func (e *executor) finish() {
 	e.deadline.stop()
+	e.patience.stop()
 	e.checks.stop()
 	e.task.executor = nil
-	delete(e.agent.runs, e.run)
+	e.agent.runs.remove(e.run)
 }

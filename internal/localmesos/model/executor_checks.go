@@ -58,7 +58,7 @@ func (e *executor) scheduleCheck(wait float64) {
 	default:
 		run.Probe.Address = loopback(c.TCP.Port)
 	}
-	e.checks.nextCheck = e.agent.after(seconds(wait), func() { e.agent.emit(run) })
+	e.checks.nextCheck = e.after(seconds(wait), func() { e.agent.emit(run) })
 }
 
 func (e *executor) scheduleHealthCheck(wait float64) {
@@ -72,7 +72,7 @@ func (e *executor) scheduleHealthCheck(wait float64) {
 	default:
 		run.Probe.Address = loopback(h.TCP.Port)
 	}
-	e.checks.nextHealth = e.agent.after(seconds(wait), func() { e.agent.emit(run) })
+	e.checks.nextHealth = e.after(seconds(wait), func() { e.agent.emit(run) })
 }
 
 func (e *executor) commandProbe(command *mesos.CommandInfo) Probe {

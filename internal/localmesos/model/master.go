@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -13,20 +14,25 @@ const Version = "1.12.0"
 
 // The defaults and limits of real masters and agents.
 const (
-	allocationInterval = time.Second
-	heartbeatInterval  = 15 * time.Second
-	maxFailoverSeconds = 9.2e9
-	rememberedTasks    = 1000
-	rememberedRemovals = 50
-	defaultRefusal     = 5 * time.Second
-	longestRefusal     = 365 * 24 * time.Hour
-	minimumOfferCPUs   = 0.01
-	minimumOfferMemory = 32
-	firstUpdateRetry   = 10 * time.Second
-	longestUpdateRetry = 10 * time.Minute
-	registrationRetry  = time.Second
-	defaultKillGrace   = 3 * time.Second
-	teardownGrace      = 4 * time.Second
+	allocationInterval       = time.Second
+	heartbeatInterval        = 15 * time.Second
+	maxFailoverSeconds       = 9.2e9
+	rememberedTasks          = 1000
+	rememberedRemovals       = 50
+	defaultRefusal           = 5 * time.Second
+	longestRefusal           = 365 * 24 * time.Hour
+	minimumOfferCPUs         = 0.01
+	minimumOfferMemory       = 32
+	firstUpdateRetry         = 10 * time.Second
+	longestUpdateRetry       = 10 * time.Minute
+	registrationRetry        = time.Second
+	defaultKillGrace         = 3 * time.Second
+	shutdownGrace            = 4 * time.Second
+	longestRegistrationRetry = time.Minute
+	executorPatience         = 15 * time.Minute
+	defaultPingInterval      = 15 * time.Second
+	defaultMissedPings       = 5
+	defaultReregisterTimeout = 10 * time.Minute
 )
 
 // Code is the HTTP status of a call.
@@ -38,6 +44,7 @@ const (
 	Accepted       Code = 202
 	BadRequest     Code = 400
 	Forbidden      Code = 403
+	NotFound       Code = 404
 	Conflict       Code = 409
 	NotImplemented Code = 501
 )
@@ -55,19 +62,39 @@ func refuse(code Code, format string, args ...any) Reply {
 
 // MasterConfig describes a master.
 type MasterConfig struct {
-	// Seed decides every ID. Give each start of a master its own.
+	// Seed decides every ID, also those of the masters that follow this one.
 	Seed uint64
 	// IP and Port are only reported.
 	IP   string
 	Port uint16
+	// An agent is unreachable once it has missed MissedPings in a row, each
+	// PingInterval apart. Zero means Mesos's 5 and 15 seconds.
+	PingInterval time.Duration
+	MissedPings  int
+	// ReregisterTimeout is how long a new master waits for the agents of the
+	// last. Zero means Mesos's 10 minutes.
+	ReregisterTimeout time.Duration
+	ACLs              ACLs
 }
 
-// Master is the leading master. It stores nothing: a new one learns the
-// cluster from the agents that register and the frameworks that subscribe.
+// ACLs take rights from principals. Everything else is allowed.
+type ACLs struct {
+	// DenyReserve lists the principals that may reserve nothing.
+	DenyReserve []string
+	// HideRoles lists the principals without the view_roles right, from whom
+	// the operator API silently leaves out reservations.
+	HideRoles []string
+}
+
+// Master is the leading master. A new one inherits only a registry of agent
+// IDs, and learns the rest as agents register and frameworks subscribe.
 type Master struct {
 	party
-	info    mesos.MasterInfo
-	started time.Time
+	cfg  MasterConfig
+	info mesos.MasterInfo
+	registry
+	nextAllocation *timer
+	started        time.Time
 	// Counters that number the IDs.
 	agentsSeen, frameworksSeen, offersMade uint64
 
@@ -82,9 +109,13 @@ type Master struct {
 	feedback map[feedbackKey]*operation
 }
 
-// NewMaster returns a master that has just been elected.
-func NewMaster(now time.Time, cfg MasterConfig) *Master {
+func newMaster(now time.Time, cfg MasterConfig) *Master {
+	cfg.PingInterval = cmp.Or(cfg.PingInterval, defaultPingInterval)
+	cfg.MissedPings = cmp.Or(cfg.MissedPings, defaultMissedPings)
+	cfg.ReregisterTimeout = cmp.Or(cfg.ReregisterTimeout, defaultReregisterTimeout)
 	m := &Master{
+		cfg:      cfg,
+		registry: registry{unreachable: map[mesos.AgentID]time.Time{}, gone: map[mesos.AgentID]bool{}},
 		party:    newParty(now, cfg.Seed),
 		started:  now,
 		hosts:    map[Host]*node{},
@@ -99,16 +130,10 @@ func NewMaster(now time.Time, cfg MasterConfig) *Master {
 		Version:  new(Version),
 		Address:  &mesos.Address{Hostname: &cfg.IP, IP: &cfg.IP, Port: int32(cfg.Port)},
 	}
-	m.scheduleAllocation()
 	return m
 }
 
-// Effects returns what the master has wanted done since the last call.
-func (m *Master) Effects() []Effect { return m.takeEffects() }
-
-// Receive takes a message from an agent.
-func (m *Master) Receive(now time.Time, message ToMaster) {
-	m.now = now
+func (m *Master) receive(message ToMaster) {
 	if register, ok := message.Body.(Register); ok {
 		m.register(message.From, message.Link, register)
 		return
@@ -118,6 +143,8 @@ func (m *Master) Receive(now time.Time, message ToMaster) {
 		return
 	}
 	switch body := message.Body.(type) {
+	case Pong:
+		n.unanswered = 0
 	case TaskUpdate:
 		m.taskUpdated(n, body)
 	case OperationUpdate:
@@ -125,4 +152,10 @@ func (m *Master) Receive(now time.Time, message ToMaster) {
 	}
 }
 
-func (m *Master) tell(n *node, body any) { m.emit(ToAgent{To: n.host, Link: n.link, Body: body}) }
+// tell sends a message once. To a disconnected agent it is lost.
+func (m *Master) tell(n *node, body any) {
+	if n.connected {
+		n.sent++
+		m.emit(ToAgent{To: n.host, Link: n.link, Sequence: n.sent, Body: body})
+	}
+}

@@ -105,6 +105,9 @@ func (m *Master) convert(a *acceptance, op *mesos.Offer_Operation) error {
 	if len(op.Reserve.GetSource()) > 0 {
 		return errors.New("only an operator may give RESERVE a source")
 	}
+	if m.denies(f.info.GetPrincipal(), op) {
+		return fmt.Errorf("principal %q is not authorized to reserve resources", f.info.GetPrincipal())
+	}
 	c, err := checkOperation(a.node, op, f.info.Principal)
 	if err != nil {
 		return err
@@ -162,7 +165,7 @@ func (m *Master) launchAll(a *acceptance, op *mesos.Offer_Operation) {
 
 func (m *Master) launch(a *acceptance, info mesos.TaskInfo) error {
 	f := a.seat.framework
-	if f.tasks.get(info.TaskID) != nil {
+	if f.tasks.get(info.TaskID) != nil || f.unreachable.get(info.TaskID) != nil {
 		return fmt.Errorf("task ID %s is a duplicate", info.TaskID.Value)
 	}
 	if info.AgentID != a.node.id {

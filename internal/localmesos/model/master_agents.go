@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/uuid"
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
-	"github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/berth/berth/internal/localmesos/resource"
 )
@@ -15,11 +14,17 @@ import (
 type node struct {
 	id         mesos.AgentID
 	host       Host
-	link       Link
 	info       mesos.AgentInfo
 	url        mesos.URL
 	registered time.Time
 	hasGPUs    bool
+
+	link      Link
+	connected bool
+	sent      uint64
+	// unanswered counts the pings since the last pong.
+	unanswered int
+	nextPing   *timer
 
 	// total is free, plus the offers, plus the tasks that have not ended.
 	total, free resource.Set
@@ -32,35 +37,51 @@ type node struct {
 func (n *node) recover(resources resource.Set) { n.free.Add(n.total.Intersect(resources)) }
 
 func (m *Master) register(host Host, link Link, r Register) {
-	n := m.hosts[host]
-	if n != nil && n.link == link {
-		// A repeat describes the agent as it was before the messages since sent to it.
-		m.tell(n, Registered{ID: n.id})
+	if r.Info.ID != nil && m.gone[*r.Info.ID] {
+		m.emit(ToAgent{To: host, Link: link, Sequence: 1, Body: ShutDown{}})
 		return
 	}
-	if n != nil && (r.Info.ID == nil || *r.Info.ID != n.id) {
-		m.removeAgent(n)
-		n = nil
-	}
+	n := m.knownNode(host, r)
+	// Frameworks are told of the tasks of an agent that had been given up.
+	announce := n == nil && r.Info.ID != nil && m.recovered.get(*r.Info.ID) == nil
 	if n == nil {
 		n = m.addAgent(host, r.Info.ID)
 	}
 	for _, o := range n.offers.values() {
 		m.rescind(o, 0)
 	}
-	n.link, n.info, n.url = link, r.Info, r.URL
+	n.link, n.connected, n.sent, n.unanswered = link, true, 0, 0
+	n.info, n.url = r.Info, r.URL
 	n.info.ID = &n.id
 	n.total = resource.Of(r.Total...)
 	n.hasGPUs = n.total.Quantity("gpus") > 0
 
-	m.tell(n, Registered{ID: n.id, Missing: missingTasks(n, r.Tasks)})
-	m.adoptTasks(n, r.Tasks)
+	m.tell(n, Registered{ID: n.id, Missing: missingTasks(n, r.Tasks), PingTimeout: m.cfg.PingInterval * time.Duration(m.cfg.MissedPings)})
+	m.adoptTasks(n, r.Tasks, announce)
 	m.adoptOperations(n, r.Operations)
+	if !n.nextPing.pending() {
+		m.ping(n)
+	}
 	n.free = n.total.Clone()
 	for _, t := range n.tasks.values() {
 		n.free.Subtract(t.holding)
 	}
 	m.allocate([]*node{n})
+}
+
+// knownNode finds the agent that is registering, and removes one whose address it has taken.
+func (m *Master) knownNode(host Host, r Register) *node {
+	if r.Info.ID != nil {
+		return m.agents.get(*r.Info.ID)
+	}
+	switch old := m.hosts[host]; {
+	case old == nil || old.url.Address.Port != r.URL.Address.Port:
+	case old.connected:
+		return old // It never heard which ID it was given.
+	default:
+		m.removeAgent(old, replaced)
+	}
+	return nil
 }
 
 func (m *Master) addAgent(host Host, id *mesos.AgentID) *node {
@@ -71,31 +92,12 @@ func (m *Master) addAgent(host Host, id *mesos.AgentID) *node {
 	n := &node{id: *id, host: host, registered: m.now}
 	m.agents.put(n.id, n)
 	m.hosts[host] = n
+	m.recovered.remove(n.id)
+	if _, was := m.unreachable[n.id]; was {
+		delete(m.unreachable, n.id)
+		m.takeUnreachableTasks(n.id, func(*framework, mesos.Task) {})
+	}
 	return n
-}
-
-// removeAgent gives up on an agent whose host has come back as another.
-func (m *Master) removeAgent(n *node) {
-	for _, t := range n.tasks.values() {
-		if !terminal(t.GetState()) {
-			// Even partition-aware frameworks are told LOST here.
-			status := m.status(t.TaskID, &n.id, mesos.TASK_LOST, mesos.REASON_AGENT_REMOVED, "A new agent took its address")
-			t.record(status, mesos.TASK_LOST)
-			m.sendStatus(t.framework, status)
-		}
-		m.forgetTask(t)
-	}
-	for _, o := range n.offers.values() {
-		m.rescind(o, 0)
-	}
-	for _, op := range n.operations.values() {
-		m.forgetOperation(op)
-	}
-	m.agents.remove(n.id)
-	delete(m.hosts, n.host)
-	for _, f := range m.frameworks.values() {
-		m.send(f, &scheduler.Event{Type: scheduler.Event_FAILURE, Failure: &scheduler.Event_Failure{AgentID: &n.id}})
-	}
 }
 
 func missingTasks(n *node, reported []TaskRecord) []TaskRecord {
@@ -112,7 +114,8 @@ func missingTasks(n *node, reported []TaskRecord) []TaskRecord {
 	return missing
 }
 
-func (m *Master) adoptTasks(n *node, reported []TaskRecord) {
+func (m *Master) adoptTasks(n *node, reported []TaskRecord, announce bool) {
+	var known table[mesos.FrameworkID, *framework]
 	for _, record := range reported {
 		id := record.Task.FrameworkID
 		if m.wasRemoved(id) {
@@ -122,14 +125,23 @@ func (m *Master) adoptTasks(n *node, reported []TaskRecord) {
 		f := m.frameworks.get(id)
 		if f == nil {
 			f = m.addFramework(record.Framework)
+		} else {
+			known.put(id, f)
 		}
 		t := n.tasks.get(record.Key())
 		if t == nil {
 			t = m.addTask(f, n, record.Task)
 		}
+		if announce {
+			m.sendStatus(f, m.describe(t, t.GetState(), mesos.REASON_AGENT_REREGISTERED, "Its agent has returned"))
+		}
 		if t.killed {
 			m.tell(n, KillTask{Task: record.Key()})
 		}
+	}
+	// This makes the agent send each pending update a second time, as in Mesos.
+	for _, f := range known.values() {
+		m.tell(n, UpdateFramework{Info: f.info})
 	}
 }
 

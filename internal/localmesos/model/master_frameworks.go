@@ -22,10 +22,11 @@ type framework struct {
 	// timer sends the next heartbeat or, while disconnected, ends the failover timeout.
 	timer *timer
 
-	seats     table[string, *seat]
-	offers    table[mesos.OfferID, *offer]
-	tasks     table[mesos.TaskID, *task]
-	completed []mesos.Task
+	seats       table[string, *seat]
+	offers      table[mesos.OfferID, *offer]
+	tasks       table[mesos.TaskID, *task]
+	unreachable table[mesos.TaskID, *mesos.Task]
+	completed   []mesos.Task
 }
 
 func capable(info *mesos.FrameworkInfo, capability mesos.FrameworkInfo_Capability_Type) bool {
@@ -42,7 +43,7 @@ func rolesOf(info *mesos.FrameworkInfo) []string {
 // stateFor hides the states that only partition-aware frameworks understand.
 func stateFor(info *mesos.FrameworkInfo, state mesos.TaskState) mesos.TaskState {
 	switch state {
-	case mesos.TASK_DROPPED, mesos.TASK_GONE, mesos.TASK_UNKNOWN:
+	case mesos.TASK_DROPPED, mesos.TASK_GONE, mesos.TASK_UNKNOWN, mesos.TASK_UNREACHABLE, mesos.TASK_GONE_BY_OPERATOR:
 		if !capable(info, mesos.FrameworkInfo_Capability_PARTITION_AWARE) {
 			return mesos.TASK_LOST
 		}
@@ -238,13 +239,14 @@ func (m *Master) setInfo(f *framework, info mesos.FrameworkInfo, suppressed []st
 	for _, n := range f.nodes() {
 		m.tell(n, UpdateFramework{Info: info})
 	}
+	m.scheduleAllocation()
 }
 
 // nodes returns the agents on which the framework has tasks.
 func (f *framework) nodes() []*node {
-	var nodes table[Host, *node]
+	var nodes table[*node, *node]
 	for _, t := range f.tasks.values() {
-		nodes.put(t.node.host, t.node)
+		nodes.put(t.node, t.node)
 	}
 	return nodes.values()
 }
@@ -277,6 +279,10 @@ func (m *Master) removeFramework(f *framework) {
 	for _, t := range f.tasks.values() {
 		t.record(m.status(t.TaskID, &t.AgentID, mesos.TASK_KILLED, mesos.REASON_FRAMEWORK_REMOVED, "Its framework was removed"), mesos.TASK_KILLED)
 		m.forgetTask(t)
+	}
+	for _, t := range f.unreachable.values() {
+		f.unreachable.remove(t.TaskID)
+		f.complete(*t, mesos.TASK_KILLED)
 	}
 	f.removed = m.now
 	m.frameworks.remove(f.id)

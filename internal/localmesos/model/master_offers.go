@@ -17,9 +17,9 @@ type seat struct {
 	framework  *framework
 	role       string
 	suppressed bool
-	refusals   map[Host][]refusal
+	refusals   map[*node][]refusal
 	// lastOffer is the number of the latest offer of each agent.
-	lastOffer map[Host]uint64
+	lastOffer map[*node]uint64
 }
 
 // refusal is an offer filter. It blocks what it covers, and nothing larger.
@@ -36,7 +36,7 @@ type offer struct {
 }
 
 func newSeat(f *framework, role string) *seat {
-	return &seat{framework: f, role: role, refusals: map[Host][]refusal{}, lastOffer: map[Host]uint64{}}
+	return &seat{framework: f, role: role, refusals: map[*node][]refusal{}, lastOffer: map[*node]uint64{}}
 }
 
 func (s *seat) revive() {
@@ -65,14 +65,20 @@ func (m *Master) revive(f *framework, roles []string) {
 		s.revive()
 	}
 	m.allocate(m.agents.values())
+	m.scheduleAllocation()
 }
 
+// scheduleAllocation keeps to a fixed beat, but rests while nobody wants
+// offers, so that idle simulated time costs nothing.
 func (m *Master) scheduleAllocation() {
-	m.after(allocationInterval, func() {
+	if m.nextAllocation.pending() {
+		return
+	}
+	m.nextAllocation = m.after(allocationInterval-m.now.Sub(m.started)%allocationInterval, func() {
 		if len(m.hungrySeats()) > 0 {
 			m.allocate(m.agents.values())
+			m.scheduleAllocation()
 		}
-		m.scheduleAllocation()
 	})
 }
 
@@ -95,7 +101,7 @@ func (m *Master) allocate(nodes []*node) {
 	seats := m.hungrySeats()
 	made := map[*framework][]mesos.Offer{}
 	for _, n := range nodes {
-		slices.SortStableFunc(seats, func(a, b *seat) int { return cmp.Compare(a.lastOffer[n.host], b.lastOffer[n.host]) })
+		slices.SortStableFunc(seats, func(a, b *seat) int { return cmp.Compare(a.lastOffer[n], b.lastOffer[n]) })
 		for _, s := range seats {
 			if resources := m.offerable(s, n); len(resources) > 0 {
 				made[s.framework] = append(made[s.framework], m.makeOffer(s, n, resources).message())
@@ -111,14 +117,14 @@ func (m *Master) allocate(nodes []*node) {
 
 func (m *Master) offerable(s *seat, n *node) resource.Set {
 	info := &s.framework.info
-	if len(n.free) == 0 || n.hasGPUs && !capable(info, mesos.FrameworkInfo_Capability_GPU_RESOURCES) {
+	if !n.connected || len(n.free) == 0 || n.hasGPUs && !capable(info, mesos.FrameworkInfo_Capability_GPU_RESOURCES) {
 		return nil
 	}
 	refined := formatFor(info) == resource.Refined
 	resources := n.free.Filter(func(r *mesos.Resource) bool {
 		return resource.AvailableTo(r, s.role) && (refined || len(r.Reservations) <= 1)
 	})
-	if !s.worthOffering(resources) || s.refuses(m.now, n.host, resources) {
+	if !s.worthOffering(resources) || s.refuses(m.now, n, resources) {
 		return nil
 	}
 	return resources
@@ -148,20 +154,20 @@ func (s *seat) worthOffering(resources resource.Set) bool {
 	})
 }
 
-func (s *seat) refuses(now time.Time, host Host, resources resource.Set) bool {
-	live := slices.DeleteFunc(s.refusals[host], func(r refusal) bool { return !r.until.After(now) })
+func (s *seat) refuses(now time.Time, n *node, resources resource.Set) bool {
+	live := slices.DeleteFunc(s.refusals[n], func(r refusal) bool { return !r.until.After(now) })
 	if len(live) == 0 {
-		delete(s.refusals, host)
+		delete(s.refusals, n)
 		return false
 	}
-	s.refusals[host] = live
+	s.refusals[n] = live
 	return slices.ContainsFunc(live, func(r refusal) bool { return r.resources.Contains(resources) })
 }
 
 func (m *Master) makeOffer(s *seat, n *node, resources resource.Set) *offer {
 	o := &offer{id: mesos.OfferID{Value: fmt.Sprintf("%s-O%d", m.info.ID, m.offersMade)}, seat: s, node: n, resources: resources}
 	m.offersMade++
-	s.lastOffer[n.host] = m.offersMade
+	s.lastOffer[n] = m.offersMade
 	n.free.Subtract(resources)
 	n.offers.put(o.id, o)
 	s.framework.offers.put(o.id, o)
@@ -188,7 +194,7 @@ func (o *offer) withdraw() {
 func (m *Master) giveBack(s *seat, n *node, resources resource.Set, refuseFor time.Duration) {
 	n.recover(resources)
 	if refuseFor > 0 && len(resources) > 0 {
-		s.refusals[n.host] = append(s.refusals[n.host], refusal{resources, m.now.Add(refuseFor)})
+		s.refusals[n] = append(s.refusals[n], refusal{resources, m.now.Add(refuseFor)})
 	}
 }
 

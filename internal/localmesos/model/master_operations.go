@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -28,6 +29,10 @@ func operationUUID(op *mesos.Operation) uuid.UUID { return uuid.UUID(op.UUID.Val
 func (op *operation) wantsFeedback() bool { return op.Info.ID != nil }
 
 func (op *operation) key() feedbackKey { return feedbackKey{*op.FrameworkID, *op.Info.ID} }
+
+func (m *Master) denies(principal string, op *mesos.Offer_Operation) bool {
+	return op.Type == mesos.Offer_Operation_RESERVE && slices.Contains(m.cfg.ACLs.DenyReserve, principal)
+}
 
 // checkOperation applies the rules that hold for frameworks and operators alike.
 func checkOperation(n *node, op *mesos.Offer_Operation, principal *string) (resource.Conversion, error) {
@@ -116,16 +121,18 @@ func (m *Master) forgetOperation(op *operation) {
 func (m *Master) operationUpdated(n *node, reported mesos.Operation) {
 	id := operationUUID(&reported)
 	op := n.operations.get(id)
-	if op == nil || !op.wantsFeedback() || m.wasRemoved(*op.FrameworkID) {
-		// Nobody else will acknowledge it.
-		if op != nil {
-			m.forgetOperation(op)
-		}
-		m.tell(n, AcknowledgeOperation{Operation: id})
-		return
+	if reported.Info.ID != nil {
+		m.sendOperationStatus(m.frameworks.get(*reported.FrameworkID), reported.LatestStatus)
 	}
-	op.Operation = reported
-	m.sendOperationStatus(m.frameworks.get(*op.FrameworkID), op.LatestStatus)
+	switch {
+	case op == nil: // A repeat that crossed its acknowledgement.
+	case !op.wantsFeedback() || m.wasRemoved(*op.FrameworkID):
+		// Nobody else will acknowledge it.
+		m.forgetOperation(op)
+		m.tell(n, AcknowledgeOperation{Operation: id})
+	default:
+		op.Operation = reported
+	}
 }
 
 func (m *Master) sendOperationStatus(f *framework, status mesos.OperationStatus) {
@@ -144,7 +151,7 @@ func (m *Master) operationError(f *framework, op *mesos.Offer_Operation, cause e
 
 func (m *Master) acknowledgeOperation(f *framework, ack *scheduler.Call_AcknowledgeOperationStatus) {
 	op := m.feedback[feedbackKey{f.id, ack.OperationID}]
-	if op != nil && op.node.id == *ack.AgentID && bytes.Equal(op.LatestStatus.UUID.GetValue(), ack.UUID) {
+	if op != nil && op.node.connected && op.node.id == *ack.AgentID && bytes.Equal(op.LatestStatus.UUID.GetValue(), ack.UUID) {
 		m.forgetOperation(op)
 		m.tell(op.node, AcknowledgeOperation{Operation: operationUUID(&op.Operation)})
 	}
@@ -168,7 +175,7 @@ func (m *Master) reconcileOperations(f *framework, asked []scheduler.Call_Reconc
 			continue
 		}
 		answer(mesos.OperationStatus{
-			OperationID: &q.OperationID, AgentID: q.AgentID, State: mesos.OPERATION_UNKNOWN,
+			OperationID: &q.OperationID, AgentID: q.AgentID, State: m.unknownOperationState(q.AgentID),
 			Message: new("The master has no such operation"),
 		})
 	}

@@ -70,7 +70,12 @@ func (t *task) record(status mesos.TaskStatus, latest mesos.TaskState) {
 func (m *Master) forgetTask(t *task) {
 	t.framework.tasks.remove(t.TaskID)
 	t.node.tasks.remove(keyOf(&t.Task))
-	t.framework.completed = keepLast(t.framework.completed, t.Task, rememberedTasks)
+	t.framework.complete(t.Task, t.GetState())
+}
+
+func (f *framework) complete(t mesos.Task, state mesos.TaskState) {
+	t.State = &state
+	f.completed = keepLast(f.completed, t, rememberedTasks)
 }
 
 // status makes an update of the master's own, which has no UUID and is never retried.
@@ -95,7 +100,7 @@ func (m *Master) taskUpdated(n *node, update TaskUpdate) {
 
 func (m *Master) acknowledge(f *framework, ack *scheduler.Call_Acknowledge) {
 	n := m.agents.get(ack.AgentID)
-	if n == nil {
+	if n == nil || !n.connected {
 		return
 	}
 	key := TaskKey{f.id, ack.TaskID}
@@ -132,11 +137,13 @@ func (m *Master) reconcile(f *framework, asked []scheduler.Call_Reconcile_Task) 
 			m.sendStatus(f, m.reconciled(t))
 			continue
 		}
-		state, message := mesos.TASK_UNKNOWN, "Neither the task nor its agent is known"
-		if q.AgentID != nil && m.agents.get(*q.AgentID) != nil {
-			state, message = mesos.TASK_GONE, "The agent has no such task"
+		if state, sure := m.unknownTaskState(q.AgentID); sure {
+			status := m.status(q.TaskID, q.AgentID, stateFor(&f.info, state), mesos.REASON_RECONCILIATION, "The master has no such task")
+			if state == mesos.TASK_UNREACHABLE {
+				status.UnreachableTime = timeInfo(m.unreachable[*q.AgentID])
+			}
+			m.sendStatus(f, status)
 		}
-		m.sendStatus(f, m.status(q.TaskID, q.AgentID, stateFor(&f.info, state), mesos.REASON_RECONCILIATION, message))
 	}
 }
 
@@ -146,7 +153,12 @@ func (m *Master) reconciled(t *task) mesos.TaskStatus {
 	if t.StatusUpdateState != nil {
 		state = *t.StatusUpdateState
 	}
-	status := m.status(t.TaskID, new(t.AgentID), state, mesos.REASON_RECONCILIATION, "The latest state that the master knows")
+	return m.describe(t, state, mesos.REASON_RECONCILIATION, "The latest state that the master knows")
+}
+
+// describe makes a status that carries the results of the task's checks.
+func (m *Master) describe(t *task, state mesos.TaskState, reason mesos.TaskStatus_Reason, message string) mesos.TaskStatus {
+	status := m.status(t.TaskID, new(t.AgentID), state, reason, message)
 	if n := len(t.Statuses); n > 0 {
 		last := t.Statuses[n-1]
 		status.Healthy, status.CheckStatus, status.ContainerStatus = last.Healthy, last.CheckStatus, last.ContainerStatus

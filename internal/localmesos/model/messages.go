@@ -1,6 +1,8 @@
 package model
 
 import (
+	"time"
+
 	"github.com/google/uuid"
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 )
@@ -8,9 +10,9 @@ import (
 // Host names an agent on the network. Unlike an agent ID, it never changes.
 type Host string
 
-// Link names one connection between an agent and the master. An agent opens a
-// new one to register, and both sides ignore messages from any other.
-type Link uuid.UUID
+// Link numbers an agent's connections to the master. The agent opens the next
+// one for each attempt to register, and ignores messages on any other.
+type Link uint64
 
 // TaskKey identifies a task. Task IDs are unique only within a framework.
 type TaskKey struct {
@@ -20,21 +22,38 @@ type TaskKey struct {
 
 func keyOf(task *mesos.Task) TaskKey { return TaskKey{task.FrameworkID, task.TaskID} }
 
-// ToMaster is an effect of an agent: a message for [Master.Receive].
+// Message is a [ToMaster] or a [ToAgent].
+type Message interface {
+	Effect
+	// Agent returns the host that sends or receives the message.
+	Agent() Host
+}
+
+// Agent implements [Message].
+func (m ToMaster) Agent() Host { return m.From }
+
+// Agent implements [Message].
+func (m ToAgent) Agent() Host { return m.To }
+
+// ToMaster is a message from an agent.
 type ToMaster struct {
 	From Host
 	Link Link
-	// Body is a [Register], [TaskUpdate] or [OperationUpdate].
+	// Sequence counts all that the host has sent.
+	Sequence uint64
+	// Body is a [Register], [Pong], [TaskUpdate] or [OperationUpdate].
 	Body any
 }
 
-// ToAgent is an effect of the master: a message for [Agent.Receive].
+// ToAgent is a message from the master.
 type ToAgent struct {
 	To   Host
 	Link Link
-	// Body is a [Registered], [ApplyOperation], [RunTask], [KillTask],
-	// [AcknowledgeTask], [AcknowledgeOperation], [UpdateFramework] or
-	// [RemoveFramework].
+	// Sequence counts the messages on the link, from one.
+	Sequence uint64
+	// Body is a [Registered], [ShutDown], [Ping], [ApplyOperation], [RunTask],
+	// [KillTask], [AcknowledgeTask], [AcknowledgeOperation], [UpdateFramework]
+	// or [RemoveFramework].
 	Body any
 }
 
@@ -68,7 +87,18 @@ type Registered struct {
 	ID mesos.AgentID
 	// Missing are tasks that the master launched and the agent did not report.
 	Missing []TaskRecord
+	// PingTimeout is how long a silence means that the agent must register again.
+	PingTimeout time.Duration
 }
+
+// ShutDown tells an agent that was marked gone to kill its tasks and exit.
+type ShutDown struct{}
+
+// Ping asks an agent for a [Pong].
+type Ping struct{}
+
+// Pong answers a [Ping].
+type Pong struct{}
 
 // ApplyOperation asks an agent to store what the master has already applied.
 type ApplyOperation struct {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -10,10 +11,10 @@ import (
 )
 
 // Operator takes a call of the operator API from principal, which is empty
-// without authentication. There is a response only with OK, and none for TEARDOWN.
+// without authentication. There is a response only with OK, and none for TEARDOWN or MARK_AGENT_GONE.
 func (m *Master) Operator(now time.Time, principal string, call *master.Call) (*master.Response, Reply) {
 	m.now = now
-	if response := m.view(call.Type); response != nil {
+	if response := m.view(call.Type, slices.Contains(m.cfg.ACLs.HideRoles, principal)); response != nil {
 		return response, Reply{Code: OK}
 	}
 	if call.Type == master.Call_TEARDOWN {
@@ -23,6 +24,9 @@ func (m *Master) Operator(now time.Time, principal string, call *master.Call) (*
 		}
 		m.removeFramework(f)
 		return nil, Reply{Code: OK}
+	}
+	if call.Type == master.Call_MARK_AGENT_GONE {
+		return nil, m.markGone(call.MarkAgentGone.GetAgentID())
 	}
 	agent, op := operationOf(call)
 	if op == nil {
@@ -79,6 +83,9 @@ func (m *Master) operate(n *node, principal string, op *mesos.Offer_Operation) R
 			return refuse(BadRequest, "an operator reserves resources without allocation_info")
 		}
 		return refuse(Conflict, "%v", err)
+	}
+	if m.denies(principal, op) {
+		return Reply{Code: Forbidden}
 	}
 	// Offers are taken back even when enough is free without them, and are
 	// filtered so that the framework does not get them again first.

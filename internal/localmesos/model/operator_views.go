@@ -15,7 +15,8 @@ import (
 )
 
 // view answers an operator call that only reads, and returns nil for any other.
-func (m *Master) view(call master.Call_Type) *master.Response {
+// A blind caller may see no role.
+func (m *Master) view(call master.Call_Type, blind bool) *master.Response {
 	switch call {
 	case master.Call_GET_HEALTH:
 		return &master.Response{Type: master.Response_GET_HEALTH, GetHealth: &master.Response_GetHealth{Healthy: true}}
@@ -27,9 +28,9 @@ func (m *Master) view(call master.Call_Type) *master.Response {
 		return &master.Response{Type: master.Response_GET_MASTER,
 			GetMaster: &master.Response_GetMaster{MasterInfo: &m.info, StartTime: &started, ElectedTime: &started}}
 	case master.Call_GET_AGENTS:
-		return &master.Response{Type: master.Response_GET_AGENTS, GetAgents: m.viewAgents()}
+		return &master.Response{Type: master.Response_GET_AGENTS, GetAgents: m.viewAgents(blind)}
 	case master.Call_GET_ROLES:
-		return &master.Response{Type: master.Response_GET_ROLES, GetRoles: m.viewRoles()}
+		return &master.Response{Type: master.Response_GET_ROLES, GetRoles: m.viewRoles(blind)}
 	case master.Call_GET_TASKS:
 		return &master.Response{Type: master.Response_GET_TASKS, GetTasks: m.viewTasks()}
 	case master.Call_GET_FRAMEWORKS:
@@ -42,7 +43,7 @@ func (m *Master) view(call master.Call_Type) *master.Response {
 	case master.Call_GET_STATE:
 		return &master.Response{Type: master.Response_GET_STATE, GetState: &master.Response_GetState{
 			GetTasks: m.viewTasks(), GetExecutors: &master.Response_GetExecutors{},
-			GetFrameworks: m.viewFrameworks(), GetAgents: m.viewAgents(),
+			GetFrameworks: m.viewFrameworks(), GetAgents: m.viewAgents(blind),
 		}}
 	}
 	return nil
@@ -92,7 +93,7 @@ func timeInfo(t time.Time) *mesos.TimeInfo {
 	return &mesos.TimeInfo{Nanoseconds: t.UnixNano()}
 }
 
-func (m *Master) viewAgents() *master.Response_GetAgents {
+func (m *Master) viewAgents(blind bool) *master.Response_GetAgents {
 	capabilities := []mesos.AgentInfo_Capability{
 		{Type: mesos.AgentInfo_Capability_MULTI_ROLE}, {Type: mesos.AgentInfo_Capability_HIERARCHICAL_ROLE},
 		{Type: mesos.AgentInfo_Capability_RESERVATION_REFINEMENT}, {Type: mesos.AgentInfo_Capability_RESOURCE_PROVIDER},
@@ -102,20 +103,31 @@ func (m *Master) viewAgents() *master.Response_GetAgents {
 	view := &master.Response_GetAgents{}
 	for _, n := range m.agents.values() {
 		pid := fmt.Sprintf("%s@%s:%d", strings.TrimPrefix(n.url.GetPath(), "/"), n.url.Address.GetIP(), n.url.Address.Port)
-		view.Agents = append(view.Agents, master.Response_GetAgents_Agent{
-			AgentInfo: n.info, Active: true, Deactivated: new(false), Version: Version, PID: &pid,
+		agent := master.Response_GetAgents_Agent{
+			AgentInfo: n.info, Active: n.connected, Deactivated: new(false), Version: Version, PID: &pid,
 			RegisteredTime: timeInfo(n.registered), Capabilities: capabilities,
 			TotalResources:     resource.Write(n.total.List(), resource.Both, ""),
 			AllocatedResources: usedBy(n.tasks.values()).list(),
 			OfferedResources:   offeredIn(n.offers.values()).list(),
-		})
+		}
+		if blind {
+			agent.TotalResources = slices.DeleteFunc(agent.TotalResources, func(r mesos.Resource) bool { return len(r.Reservations) > 0 })
+			agent.AllocatedResources, agent.OfferedResources = nil, nil
+		}
+		view.Agents = append(view.Agents, agent)
+	}
+	for _, info := range m.recovered.values() {
+		view.RecoveredAgents = append(view.RecoveredAgents, *info)
 	}
 	return view
 }
 
 // viewRoles lists each role that a framework has or uses or that has a
 // reservation, and their ancestors. An ancestor counts its descendants' resources.
-func (m *Master) viewRoles() *master.Response_GetRoles {
+func (m *Master) viewRoles(blind bool) *master.Response_GetRoles {
+	if blind {
+		return &master.Response_GetRoles{}
+	}
 	members, held := map[string][]mesos.FrameworkID{}, byRole{}
 	include := func(role string, resources resource.Set) {
 		for ; role != "."; role = path.Dir(role) {
@@ -169,6 +181,9 @@ func (m *Master) viewTasks() *master.Response_GetTasks {
 	for _, f := range slices.Concat(m.frameworks.values(), m.removed) {
 		for _, t := range f.tasks.values() {
 			view.Tasks = append(view.Tasks, t.Task)
+		}
+		for _, t := range f.unreachable.values() {
+			view.UnreachableTasks = append(view.UnreachableTasks, *t)
 		}
 		view.CompletedTasks = append(view.CompletedTasks, f.completed...)
 	}

@@ -25,15 +25,6 @@ func newParty(now time.Time, seed uint64) party {
 	return party{now: now, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
-// Tick does the work that is due by now.
-func (p *party) Tick(now time.Time) {
-	p.now = now
-	p.timers.fire(now)
-}
-
-// Deadline returns when Tick next has work, if ever.
-func (p *party) Deadline() (time.Time, bool) { return p.timers.next() }
-
 func (p *party) after(d time.Duration, do func()) *timer { return p.timers.add(p.now.Add(d), do) }
 
 func (p *party) emit(e Effect) { p.effects = append(p.effects, e) }
@@ -85,13 +76,6 @@ func (ts *timers) add(at time.Time, do func()) *timer {
 	return t
 }
 
-func (ts *timers) next() (time.Time, bool) {
-	if len(ts.queue) == 0 {
-		return time.Time{}, false
-	}
-	return ts.queue[0].at, true
-}
-
 func (ts *timers) fire(now time.Time) {
 	for len(ts.queue) > 0 && !ts.queue[0].at.After(now) {
 		t := ts.queue[0]
@@ -100,9 +84,28 @@ func (ts *timers) fire(now time.Time) {
 	}
 }
 
+func (ts *timers) clear() {
+	for _, t := range ts.queue {
+		t.owner = nil
+	}
+	ts.queue = nil
+}
+
+// earliest returns when the first timer of any of these is due.
+func earliest(all ...*timers) (first time.Time, found bool) {
+	for _, ts := range all {
+		if len(ts.queue) > 0 && (!found || ts.queue[0].at.Before(first)) {
+			first, found = ts.queue[0].at, true
+		}
+	}
+	return first, found
+}
+
+func (t *timer) pending() bool { return t != nil && t.owner != nil }
+
 // stop may be called on a nil, fired or stopped timer.
 func (t *timer) stop() {
-	if t != nil && t.owner != nil {
+	if t.pending() {
 		heap.Remove(&t.owner.queue, t.index)
 		t.owner = nil
 	}
@@ -159,7 +162,11 @@ func (t *table[K, V]) put(key K, value V) {
 
 // values returns a snapshot, so the table may change while it is walked.
 func (t *table[K, V]) values() []V {
-	rows := slices.SortedFunc(maps.Values(t.rows), func(a, b row[V]) int { return cmp.Compare(a.order, b.order) })
+	if len(t.rows) == 0 {
+		return nil
+	}
+	rows := slices.AppendSeq(make([]row[V], 0, len(t.rows)), maps.Values(t.rows))
+	slices.SortFunc(rows, func(a, b row[V]) int { return cmp.Compare(a.order, b.order) })
 	values := make([]V, len(rows))
 	for i, r := range rows {
 		values[i] = r.value
