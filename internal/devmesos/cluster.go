@@ -13,10 +13,13 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/berth/berth/internal/localmesos"
+	"github.com/berth/berth/internal/localmesos/model"
 )
 
 // Config describes a cluster.
@@ -34,14 +37,37 @@ type Config struct {
 	// Credentials maps principals to secrets. If there are any, the scheduler
 	// and operator APIs demand basic authentication.
 	Credentials map[string]string
+	// ACLs take rights from principals. HideRoles needs Credentials, since
+	// without them the operator API does not know who calls.
+	ACLs ACLs
+	// Quick makes an agent unreachable after three one-second pings, not five
+	// of 15 seconds. Real agents notice a restarted master by the same timeout.
+	// A new stand-in master then waits 10 seconds for its agents; real Mesos
+	// allows no less than 10 minutes.
+	Quick bool
 	// Log may be nil.
 	Log *slog.Logger
 }
 
-// Cluster is a running master with its agents.
+// ACLs take rights from principals. Everything else is allowed.
+type ACLs = model.ACLs
+
+// The timeouts of [Config.Quick].
+const (
+	quickPingInterval      = time.Second
+	quickMissedPings       = 3
+	quickReregisterTimeout = 10 * time.Second
+)
+
+// Cluster is a running master with its agents. It is safe for concurrent use.
 type Cluster struct {
-	master string
-	stop   func() error
+	cfg        Config
+	backend    backend
+	stop       func() error
+	masterDown atomic.Bool
+
+	mu      sync.Mutex
+	stopped bool
 }
 
 // backend is either kind of Mesos.
@@ -77,11 +103,18 @@ func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	return &Cluster{master: b.Address(), stop: sync.OnceValue(func() error { return errors.Join(b.Stop(), lock.Unlock()) })}, nil
+	c := &Cluster{cfg: cfg, backend: b}
+	c.stop = sync.OnceValue(func() error {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.stopped = true
+		return errors.Join(b.Stop(), lock.Unlock())
+	})
+	return c, nil
 }
 
 // Master returns the master's host:port.
-func (c *Cluster) Master() string { return c.master }
+func (c *Cluster) Master() string { return c.backend.Address() }
 
 // Stop ends every process of the cluster, tasks and executors included. It
 // keeps reservations and volumes, and may be called more than once.
@@ -95,6 +128,8 @@ func (cfg *Config) validate() error {
 		return fmt.Errorf("%d is not a port", cfg.Port)
 	case cfg.NoExec && cfg.Bin != "":
 		return errors.New("real Mesos always runs its tasks: no-exec needs the stand-in")
+	case len(cfg.ACLs.HideRoles) > 0 && len(cfg.Credentials) == 0:
+		return errors.New("hiding roles from a principal needs credentials")
 	}
 	for principal, secret := range cfg.Credentials {
 		if principal == "" || strings.Contains(principal+secret, ":") {
@@ -136,9 +171,13 @@ func startBackend(ctx context.Context, cfg Config) (backend, error) {
 	if cfg.Bin != "" {
 		return startReal(ctx, cfg, programs, agents)
 	}
-	return localmesos.Start(localmesos.Config{
-		Dir: cfg.Dir, Port: cfg.Port, Agents: agents, NoExec: cfg.NoExec, Credentials: cfg.Credentials, Log: cfg.Log,
-	})
+	standIn := localmesos.Config{
+		Dir: cfg.Dir, Port: cfg.Port, Agents: agents, NoExec: cfg.NoExec, Credentials: cfg.Credentials, ACLs: cfg.ACLs, Log: cfg.Log,
+	}
+	if cfg.Quick {
+		standIn.PingInterval, standIn.MissedPings, standIn.ReregisterTimeout = quickPingInterval, quickMissedPings, quickReregisterTimeout
+	}
+	return localmesos.Start(standIn)
 }
 
 // claimDir keeps the two kinds apart. Neither reads the other's checkpoints,

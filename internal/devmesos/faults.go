@@ -1,0 +1,180 @@
+package devmesos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+
+	"github.com/berth/berth/internal/localmesos/model"
+)
+
+// ErrAgentDown is the error of waiting for an agent whose process has ended.
+// One that was marked gone exits at every start, until [Cluster.RenewAgentID].
+var ErrAgentDown = errors.New("the agent is not running")
+
+// faulty is a backend whose processes can be stopped and started. A fault that
+// does not apply, such as starting a running agent, does nothing.
+type faulty interface {
+	Inflict(hostname string, fault model.Fault) error
+	AgentState(hostname string) (model.AgentState, error)
+	AgentID(hostname string) string
+	StopMaster() error
+	StartMaster() error
+}
+
+// KillAgent kills an agent's process. Its tasks run on, and what a frozen
+// agent had been sent is lost.
+func (c *Cluster) KillAgent(ctx context.Context, hostname string) error {
+	return c.inflict(ctx, hostname, model.Kill)
+}
+
+// PowerOffAgent kills an agent and all of its tasks. The next start is a reboot.
+func (c *Cluster) PowerOffAgent(ctx context.Context, hostname string) error {
+	return c.inflict(ctx, hostname, model.PowerOff)
+}
+
+// StartAgent starts an agent that is down. Like every fault that ends in a
+// start, it returns once the agent is registered, unless the master is stopped.
+func (c *Cluster) StartAgent(ctx context.Context, hostname string) error {
+	return c.startAfter(ctx, hostname)
+}
+
+// FreezeAgent stops an agent but not its tasks. To the master it is a partition.
+func (c *Cluster) FreezeAgent(ctx context.Context, hostname string) error {
+	return c.inflict(ctx, hostname, model.Freeze)
+}
+
+// ThawAgent lets a frozen agent go on, and act on all that it was sent
+// meanwhile. One that became unreachable may take another ping timeout to
+// return: see [Cluster.AwaitAgent].
+func (c *Cluster) ThawAgent(ctx context.Context, hostname string) error {
+	return c.inflict(ctx, hostname, model.Thaw)
+}
+
+// RebootAgent kills an agent and its tasks, and starts it under the same ID.
+func (c *Cluster) RebootAgent(ctx context.Context, hostname string) error {
+	return c.startAfter(ctx, hostname, model.PowerOff)
+}
+
+// RenewAgentID restarts an agent under a new ID, with its reservations and
+// volumes. Its old tasks run on, unknown to Mesos.
+func (c *Cluster) RenewAgentID(ctx context.Context, hostname string) error {
+	return c.startAfter(ctx, hostname, model.ForgetID)
+}
+
+// WipeAgentMeta is [Cluster.RenewAgentID] with the loss of the reservations
+// and volumes too. Their files stay on disk.
+func (c *Cluster) WipeAgentMeta(ctx context.Context, hostname string) error {
+	return c.startAfter(ctx, hostname, model.WipeMeta)
+}
+
+// StopMaster kills the master. Agents and tasks run on.
+func (c *Cluster) StopMaster(ctx context.Context) error {
+	return c.cause(ctx, func(b faulty) error {
+		c.masterDown.Store(true)
+		return b.StopMaster()
+	})
+}
+
+// StartMaster starts a stopped master at the same address, and returns once it
+// answers. Agents come back later: see [Cluster.AwaitAgent].
+func (c *Cluster) StartMaster(ctx context.Context) error {
+	err := c.cause(ctx, func(b faulty) error {
+		c.masterDown.Store(false)
+		return b.StartMaster()
+	})
+	if err != nil {
+		return err
+	}
+	return c.awaitMaster(ctx, func(*master.Response_GetAgents) (bool, error) { return true, nil })
+}
+
+// RestartMaster stops the master and starts it again.
+func (c *Cluster) RestartMaster(ctx context.Context) error {
+	if err := c.StopMaster(ctx); err != nil {
+		return err
+	}
+	return c.StartMaster(ctx)
+}
+
+// MarkAgentGone bans an agent's present ID. On hearing so, the agent kills its tasks and exits.
+func (c *Cluster) MarkAgentGone(ctx context.Context, hostname string) error {
+	id, err := c.AgentID(hostname)
+	if err != nil {
+		return err
+	}
+	_, err = c.operate(ctx, &master.Call{Type: master.Call_MARK_AGENT_GONE, MarkAgentGone: &master.Call_MarkAgentGone{AgentID: id}})
+	return err
+}
+
+// Teardown removes a framework and kills its tasks. Its reservations and volumes stay.
+func (c *Cluster) Teardown(ctx context.Context, framework mesos.FrameworkID) error {
+	_, err := c.operate(ctx, &master.Call{Type: master.Call_TEARDOWN, Teardown: &master.Call_Teardown{FrameworkID: framework}})
+	return err
+}
+
+// AgentID returns the ID that an agent has stored, also while it is down. It
+// is empty until the agent has first registered.
+func (c *Cluster) AgentID(hostname string) (id mesos.AgentID, err error) {
+	err = c.cause(context.Background(), func(b faulty) error {
+		_, err := b.AgentState(hostname)
+		id.Value = b.AgentID(hostname)
+		return err
+	})
+	return id, err
+}
+
+// AwaitAgent returns once the master lists an agent as active, or with [ErrAgentDown].
+func (c *Cluster) AwaitAgent(ctx context.Context, hostname string) error {
+	return c.awaitMaster(ctx, func(view *master.Response_GetAgents) (active bool, err error) {
+		err = c.cause(ctx, func(b faulty) error {
+			state, err := b.AgentState(hostname)
+			if state == model.Down {
+				return fmt.Errorf("%s: %w", hostname, ErrAgentDown)
+			}
+			id := b.AgentID(hostname)
+			for _, agent := range view.GetAgents() {
+				active = active || agent.Active && agent.AgentInfo.ID.GetValue() == id
+			}
+			return err
+		})
+		return active, err
+	})
+}
+
+func (c *Cluster) startAfter(ctx context.Context, hostname string, faults ...model.Fault) error {
+	if err := c.inflict(ctx, hostname, append(faults, model.Start)...); err != nil || c.masterDown.Load() {
+		return err
+	}
+	return c.AwaitAgent(ctx, hostname)
+}
+
+func (c *Cluster) inflict(ctx context.Context, hostname string, faults ...model.Fault) error {
+	return c.cause(ctx, func(b faulty) error {
+		for _, fault := range faults {
+			if err := b.Inflict(hostname, fault); err != nil {
+				return fmt.Errorf("%s %s: %w", fault, hostname, err)
+			}
+		}
+		return nil
+	})
+}
+
+// cause lets one fault happen at a time, and none after Stop.
+func (c *Cluster) cause(ctx context.Context, do func(faulty) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b, ok := c.backend.(faulty)
+	switch {
+	case c.stopped:
+		return errors.New("the Mesos cluster has stopped")
+	case !ok:
+		return fmt.Errorf("faults on real Mesos: %w", errors.ErrUnsupported)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return do(b)
+}

@@ -1,0 +1,69 @@
+package devmesos
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+
+	"github.com/berth/berth/internal/localmesos/wire"
+)
+
+const masterPollInterval = 20 * time.Millisecond
+
+// operatorClient ignores proxy variables, and leaves no connection open.
+var operatorClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+
+// operate makes one operator call, as any of the cluster's principals.
+func (c *Cluster) operate(ctx context.Context, call *master.Call) (*master.Response, error) {
+	body, err := wire.Protobuf.Marshal(call)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.Master()+"/api/v1", bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", string(wire.Protobuf))
+	request.Header.Set("Accept", string(wire.Protobuf))
+	for principal, secret := range c.cfg.Credentials {
+		request.SetBasicAuth(principal, secret)
+	}
+	response, err := operatorClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	body, err = io.ReadAll(response.Body)
+	if err := errors.Join(err, response.Body.Close()); err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the master answered %s with %s: %s", call.Type, response.Status, bytes.TrimSpace(body))
+	}
+	var answer master.Response
+	return &answer, wire.Protobuf.Unmarshal(body, &answer)
+}
+
+// awaitMaster asks for the agents until the master answers and done is satisfied or fails.
+func (c *Cluster) awaitMaster(ctx context.Context, done func(*master.Response_GetAgents) (bool, error)) error {
+	poll := time.NewTicker(masterPollInterval)
+	defer poll.Stop()
+	for {
+		answer, unanswered := c.operate(ctx, &master.Call{Type: master.Call_GET_AGENTS})
+		if unanswered == nil {
+			if ok, err := done(answer.GetAgents); ok || err != nil {
+				return err
+			}
+		}
+		select {
+		case <-poll.C:
+		case <-ctx.Done():
+			return fmt.Errorf("wait for Mesos: %w", errors.Join(ctx.Err(), unanswered))
+		}
+	}
+}
