@@ -22,27 +22,35 @@ func Encode(delta state.Delta) ([]store.Change, error) {
 		failed = errors.Join(failed, err)
 		return record
 	}
+	instances := func(held bool) {
+		for _, d := range delta.Instances {
+			if held != slices.ContainsFunc(d.Claims, func(c *statemachine.Claim) bool { return c.Held }) {
+				continue
+			}
+			service, index := d.Instance.Service, d.Instance.Index
+			endpoint := store.Record{Key: store.EndpointKey(service, index)}
+			if d.Endpoint != nil {
+				endpoint = put(encode(endpoint.Key, d.Endpoint))
+			}
+			var change store.Change
+			for _, c := range d.Claims {
+				change = append(change, put(encode(store.ClaimKey(service, index, string(c.ID)), c)))
+			}
+			changes = append(changes, append(change, endpoint))
+			for _, id := range d.Pruned {
+				changes = append(changes, store.Change{{Key: store.ClaimKey(service, index, string(id))}})
+			}
+		}
+	}
+	// Held claims are inert, and must be there before whatever lets work go on.
+	instances(true)
 	if delta.Framework != nil {
 		changes = append(changes, store.Change{put(encode(store.FrameworkKey, delta.Framework))})
 	}
 	for _, service := range delta.Services {
 		changes = append(changes, store.Change{put(encode(store.ServiceKey(service.Name), service))})
 	}
-	for _, d := range delta.Instances {
-		service, index := d.Instance.Service, d.Instance.Index
-		for _, id := range d.Pruned {
-			changes = append(changes, store.Change{{Key: store.ClaimKey(service, index, string(id))}})
-		}
-		endpoint := store.Record{Key: store.EndpointKey(service, index)}
-		if d.Endpoint != nil {
-			endpoint = put(encode(endpoint.Key, d.Endpoint))
-		}
-		var change store.Change
-		for _, c := range d.Claims {
-			change = append(change, put(encode(store.ClaimKey(service, index, string(c.ID)), c)))
-		}
-		changes = append(changes, append(change, endpoint))
-	}
+	instances(false)
 	for _, name := range delta.Removed {
 		changes = append(changes, store.Change{{Key: store.ServiceKey(name)}})
 	}

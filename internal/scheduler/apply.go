@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -25,11 +26,17 @@ func (a Apply) plan(s *Scheduler) (plan, *Refusal) {
 		if refusal := s.checkChange(old, &wanted); refusal != nil {
 			return plan{}, refusal
 		}
-		risks = append(risks, s.retentionRisks(old, &state.Service{Service: wanted})...)
+		next := &state.Service{Service: wanted}
+		more, refusal := s.checkAdoption(next)
+		if refusal != nil {
+			return plan{}, refusal
+		}
+		risks = slices.Concat(risks, more, s.retentionRisks(old, next))
 	}
-	return plan{risks, func() (done []string) {
+	return plan{risks: risks, run: func() (done []string) {
 		for _, wanted := range a.Services {
 			done = append(done, s.applyService(wanted))
+			done = append(done, s.adoptHeld(s.state.Service(wanted.Name))...)
 		}
 		return done
 	}}, nil
@@ -44,6 +51,9 @@ func (c Scale) plan(s *Scheduler) (plan, *Refusal) {
 		return plan{}, refuse(Conflict, "%s is deleted; `berth undelete %[1]s` brings it back", c.Service)
 	case c.Instances < 0 || c.Instances > spec.MaxInstances:
 		return plan{}, refuse(Invalid, "%d is not a count of instances; give one from 0 to %d", c.Instances, spec.MaxInstances)
+	}
+	if refusal := s.checkNotHeld(c.Service); refusal != nil {
+		return plan{}, refusal
 	}
 	wanted := old.Service
 	wanted.Instances = c.Instances
@@ -69,7 +79,7 @@ func (s *Scheduler) checkChange(old *state.Service, wanted *spec.Service) *Refus
 		return nil
 	}
 	for _, c := range s.state.Standing(old.Name) {
-		if c.Placement != nil && !c.Released {
+		if c.Placement != nil && !c.Released && !c.Held {
 			return refuse(Conflict, "%s: its %s cannot change while %s holds a reservation; keep the old %[2]s, "+
 				"use another name, or give up the data with `berth delete %[1]s --purge`", old.Name, changed, c.Instance)
 		}
@@ -100,7 +110,7 @@ func (s *Scheduler) retentionRisks(old, next *state.Service) []string {
 	var timed []*claim
 	for _, c := range s.state.Standing(next.Name) {
 		kept := next.Wants(c.Index) && (c.Active() || c.Returnable())
-		if c.MayHoldData() && !c.Released && !kept && (c.Phase != statemachine.Finished || sooner) {
+		if c.MayHoldData() && !c.Released && !kept && (c.Phase != statemachine.Finished || sooner || c.Held) {
 			timed = append(timed, c)
 		}
 	}
@@ -125,6 +135,8 @@ func (s *Scheduler) applyService(wanted spec.Service) string {
 	}
 	if old == nil || old.Deleted {
 		next.ID = s.newID()
+	} else {
+		next.Paused, next.PausedInstances = old.Paused, old.PausedInstances
 	}
 	if old != nil && old.Deleted {
 		what = "applied again after its delete, with any data that was kept"

@@ -3,8 +3,7 @@ package scheduler
 import (
 	"time"
 
-	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/reservations"
+	"github.com/berth/berth/internal/census"
 	"github.com/berth/berth/statemachine"
 )
 
@@ -22,7 +21,11 @@ type audit struct {
 	running bool
 	// answered is set once one has ended in this subscription, however it ended.
 	answered bool
-	blind    string
+	// sighted is set once one has proved something.
+	sighted bool
+	blind   string
+	// rival is a framework that has this installation's tasks and another scheduler.
+	rival statemachine.FrameworkID
 	// due is when the next one starts, and earliest how far that can be brought forward.
 	due, earliest time.Time
 }
@@ -35,7 +38,9 @@ func (a *audit) hurry() { a.due = a.earliest }
 func (s *Scheduler) requestAudit() {
 	if a := &s.audit; s.link.up() && !a.running && !s.now.Before(a.due) {
 		a.id++
-		a.running, s.frame.Audit = true, a.id
+		// Listing tasks is costly, and matters only where the store may not know them all.
+		doubt := !a.sighted || s.state.Framework.Unverified || len(s.orphans) > 0 || len(s.deferred) > 0
+		a.running, s.frame.Audit = true, &Audit{ID: a.id, Tasks: doubt}
 	}
 }
 
@@ -45,68 +50,71 @@ func (in Audited) absorb(s *Scheduler) {
 		return
 	}
 	first := !a.answered
-	*a = audit{id: a.id, answered: true, blind: in.Blind, due: s.now.Add(auditEvery), earliest: s.now.Add(auditGap)}
+	*a = audit{id: a.id, answered: true, sighted: a.sighted || in.Blind == "", blind: in.Blind,
+		due: s.now.Add(auditEvery), earliest: s.now.Add(auditGap)}
 	if in.Blind != "" {
 		a.earliest = s.now.Add(blindAuditGap)
 	} else {
 		s.compare(in)
 	}
-	if framework := &s.state.Framework; framework.Unverified && (s.config.New || (in.Blind == "" && !in.Recovering)) {
-		framework.Unverified, s.journal.framework, first = false, true, true
+	opened := s.state.Framework.Unverified && s.verify(in.Census)
+	if !s.link.up() {
+		return
 	}
 	if in.Blind != "" || s.state.Framework.Unverified {
 		a.hurry()
 	}
-	if first {
+	if first || opened {
 		s.gateOpened()
 	}
+	s.resumeDeferred(in)
 }
 
-// compare holds the store against what the agents have.
+// compare holds the store against what Mesos has.
 func (s *Scheduler) compare(in Audited) {
-	type sighting struct {
-		host placement.Host
-		reservations.Reservation
-	}
-	var order []claimID
-	sightings, hosts, connected := map[claimID]sighting{}, map[string]placement.Host{}, map[statemachine.AgentID]bool{}
+	traces, hosts, connected := map[claimID]*census.Trace{}, map[string]census.Agent{}, map[statemachine.AgentID]bool{}
 	for _, agent := range in.Agents {
-		host := placement.Host{Name: agent.Host, Agent: agent.ID, Address: agent.Address}
-		hosts[agent.Host], connected[agent.ID] = host, true
-		_, reserved := reservations.Sort(agent.Resources, s.config.Name)
-		for _, r := range reserved {
-			id := r.Owner.Label.Claim
-			_, again := sightings[id]
-			if !again {
-				order = append(order, id)
-			}
-			// For a moment a host can be listed under its old ID and its new one.
-			if c := s.state.Claim(id); !again || (c != nil && c.Placement != nil && c.Placement.Agent == agent.ID) {
-				sightings[id] = sighting{host, r}
-			}
-		}
+		hosts[agent.Host], connected[agent.ID] = agent, true
 	}
-	for _, id := range order {
-		// What the audit saw of a claim that has moved on since is history.
-		if w := s.watches[id]; w == nil || w.changed < in.ID {
-			s.sight(sightings[id].Reservation, sightings[id].host)
-		}
+	for _, trace := range in.Traces {
+		traces[trace.Label.Claim] = trace
+		s.compareTrace(trace, in.ID)
 	}
 	s.forgetOrphans(func(o *Orphan) bool {
-		_, seen := sightings[o.Claim]
 		_, asked := hosts[o.Host]
-		return asked && !seen
+		trace := traces[o.Claim]
+		return in.Tasks && (asked || (o.Host == "" && !in.Recovering)) && (trace == nil || !trace.Present())
 	})
-	for _, c := range s.state.AllClaims() {
-		if c.Cleared() && c.Released || c.Placement == nil || s.watch(c).changed >= in.ID {
+	for _, c := range s.state.AllPlaced() {
+		if c.Cleared() && c.Released || s.watch(c).changed >= in.ID {
 			continue
 		}
-		seen, found := sightings[c.ID]
+		site, found := traces[c.ID].SiteOn(c.Placement.Agent)
 		if host, back := hosts[c.Placement.Host]; !found && back && !connected[c.Placement.Agent] {
 			s.follow(c, host)
 		}
-		away := !connected[c.Placement.Agent] || (found && seen.host.Agent != c.Placement.Agent)
-		s.conclude(c, &finding{hostAway: away, held: seen.Resources})
+		away := !connected[c.Placement.Agent] || (found && site.Agent.ID != c.Placement.Agent)
+		s.conclude(c, &finding{hostAway: away, held: site.Resources})
+	}
+}
+
+func (s *Scheduler) compareTrace(trace *census.Trace, id AuditID) {
+	c := s.state.Claim(trace.Label.Claim)
+	var agent statemachine.AgentID
+	if c != nil && c.Placement != nil {
+		agent = c.Placement.Agent
+	}
+	// What the audit saw of a claim that has moved on since is history.
+	if site, found := trace.SiteOn(agent); found && (c == nil || s.watch(c).changed < id) {
+		s.sight(site.Reservation, site.Agent)
+	}
+	switch t := trace.Task; {
+	case c == nil && t.Open():
+		if o := s.orphan(trace.Label); o != nil {
+			o.Task = t.ID
+		}
+	case c != nil && t != nil:
+		s.checkLaunch(c, t.ID, t.Launch)
 	}
 }
 

@@ -19,6 +19,9 @@ type Undelete struct{ Service string }
 // Purge releases the Finished claims of a service or of an instance.
 type Purge struct{ Target string }
 
+// GiveUp stops waiting for Mesos to confirm the releases of a service, an instance or a claim.
+type GiveUp struct{ Target string }
+
 func (d Delete) plan(s *Scheduler) (plan, *Refusal) {
 	old, refusal := s.findService(d.Service)
 	if refusal != nil {
@@ -33,16 +36,19 @@ func (d Delete) plan(s *Scheduler) (plan, *Refusal) {
 			return plan{}, refusal
 		}
 	}
-	return plan{risks, func() []string {
+	return plan{risks: risks, run: func() []string {
 		s.saveService(&next)
+		for _, c := range doomed {
+			if c.Held {
+				c.Adopt(s.now)
+				s.save(c)
+			}
+		}
 		switch {
 		case d.Purge:
 			done := s.did(d.Service, "deleted and purged")
 			for _, c := range doomed {
-				if c.Active() {
-					s.end(c, statemachine.Deleted)
-				}
-				s.release(c, "purged")
+				s.purge(c)
 			}
 			return []string{done}
 		case !slices.ContainsFunc(doomed, (*claim).MayHoldData):
@@ -74,7 +80,7 @@ func (u Undelete) plan(s *Scheduler) (plan, *Refusal) {
 	if len(empty) > 0 {
 		risks = append(risks, fmt.Sprintf("%s will start empty: the data was released, and cannot come back.", names(empty)))
 	}
-	return plan{risks, func() []string {
+	return plan{risks: risks, run: func() []string {
 		s.saveService(&next)
 		return []string{s.did(u.Service, "undeleted")}
 	}}, nil
@@ -85,10 +91,11 @@ func (p Purge) plan(s *Scheduler) (plan, *Refusal) {
 	if refusal != nil {
 		return plan{}, refusal
 	}
-	// A claim that only waits for its task to end before it returns is in use.
+	// A claim that only waits for its task to end before it returns is in use. A
+	// recovered one that no service wants is not.
 	doomed := slices.DeleteFunc(slices.Clone(claims), func(c *claim) bool {
 		service := s.state.Service(c.Service)
-		return c.Phase != statemachine.Finished || c.Released || (service != nil && s.returning(c, service))
+		return c.Released || (c.Active() && (!c.Held || service != nil)) || (service != nil && s.returning(c, service))
 	})
 	if len(doomed) == 0 && slices.ContainsFunc(claims, func(c *claim) bool { return c.Released }) {
 		return plan{run: func() []string { return []string{p.Target + ": already purged"} }}, nil
@@ -97,18 +104,46 @@ func (p Purge) plan(s *Scheduler) (plan, *Refusal) {
 		return plan{}, refuse(Conflict, "%s has no Finished claim to purge; what is in use must be scaled in or deleted first", p.Target)
 	}
 	risks, refusal := s.purgeRisks(doomed)
-	return plan{risks, func() []string {
+	return plan{risks: risks, run: func() []string {
 		done := s.did(doomed[0].Service, "purged %s", names(doomed))
 		for _, c := range doomed {
-			s.release(c, "purged")
+			s.purge(c)
 		}
 		return []string{done}
 	}}, refusal
 }
 
+func (g GiveUp) plan(s *Scheduler) (plan, *Refusal) {
+	claims, refusal := s.findClaims(g.Target)
+	if refusal != nil {
+		return plan{}, refusal
+	}
+	claims = slices.DeleteFunc(claims, func(c *claim) bool { return c.Phase != statemachine.Finished || !c.Released })
+	if len(claims) == 0 {
+		return plan{}, refuse(Conflict, "%s has no release that waits; `berth purge` starts one", g.Target)
+	}
+	var risks []string
+	for _, c := range claims {
+		risks = append(risks, fmt.Sprintf("What %s has on %s may stay there. berth frees it if it ever sees it again.", c.Instance, c.Placement.Host))
+	}
+	return plan{risks: risks, run: func() []string {
+		for _, c := range claims {
+			s.moved(c, c.GiveUp(s.now))
+		}
+		return []string{s.did(claims[0].Service, "gave up on the release of %s", names(claims))}
+	}}, nil
+}
+
+func (s *Scheduler) purge(c *claim) {
+	if c.Active() {
+		s.end(c, statemachine.Deleted)
+	}
+	s.release(c, "purged")
+}
+
 func (s *Scheduler) purgeRisks(doomed []*claim) ([]string, *Refusal) {
 	if why := s.state.Framework.Outdated; why != "" {
-		return nil, refuse(Conflict, "nothing is purged while the store is outdated: %s", why)
+		return nil, refuse(Conflict, "nothing is purged while the store is outdated: %s; run `berth recover`", why)
 	}
 	var risks []string
 	for _, c := range doomed {

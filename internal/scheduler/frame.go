@@ -3,9 +3,9 @@ package scheduler
 import (
 	"time"
 
-	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
+	"github.com/berth/berth/internal/census"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/statemachine"
 )
@@ -22,8 +22,12 @@ type Frame struct {
 	Calls []*mesosapi.Call
 	// Acks may go in any order, and beside the Calls.
 	Acks []*mesosapi.Call
-	// Audit, unless 0, asks for one, to be answered by an Audited with this ID.
-	Audit   AuditID
+	// Resubscribe asks to close the subscription once the Calls are sent, and
+	// to subscribe with a fresh FrameworkInfo.
+	Resubscribe bool
+	// Audit is nil unless one is to start.
+	Audit *Audit
+	// Replies answer requests of this step or of an earlier one.
 	Replies []Reply
 	// Wake, unless zero, is when to step again even with no input.
 	Wake time.Time
@@ -33,10 +37,14 @@ type Frame struct {
 type Input interface{ absorb(*Scheduler) }
 
 // Subscribed starts a subscription.
-type Subscribed struct{ FrameworkID string }
+type Subscribed struct{ FrameworkID statemachine.FrameworkID }
 
 // Disconnected ends a subscription, or reports a failed attempt at one.
-type Disconnected struct{ Why string }
+type Disconnected struct {
+	Why string
+	// Removed is set if the master no longer takes the framework's ID.
+	Removed bool
+}
 
 // Event is one from the subscription's stream.
 type Event struct{ *mesosapi.Event }
@@ -44,26 +52,24 @@ type Event struct{ *mesosapi.Event }
 // AuditID numbers the audits of a term.
 type AuditID uint64
 
-// Audited is what the operator API showed.
-type Audited struct {
-	ID     AuditID
-	Agents []Agent
-	// Recovering is set while a new master still waits for some agents.
-	Recovering bool
-	// Blind, unless empty, is why the audit proves nothing: it failed, or the
-	// principal may not see the role's reservations.
-	Blind string
+// Audit asks for a census, to be answered by an Audited with the same ID.
+type Audit struct {
+	ID AuditID
+	// Tasks asks for the tasks too.
+	Tasks bool
 }
 
-// Agent is one that is connected to the master, with all that it has.
-type Agent struct {
-	ID        statemachine.AgentID
-	Host      string
-	Address   string
-	Resources []mesos.Resource
+// Audited is what the operator API showed.
+type Audited struct {
+	ID AuditID
+	census.Census
 }
 
 func (e Event) absorb(s *Scheduler) {
+	if !s.link.up() {
+		// It is from a subscription that a step has given up.
+		return
+	}
 	switch e.Type {
 	case mesosapi.Event_OFFERS:
 		s.offers = append(s.offers, e.GetOffers().GetOffers()...)

@@ -23,6 +23,7 @@ func newJournal() journal {
 // save has a changed claim stored, and its instance looked at again.
 func (s *Scheduler) save(c *claim) {
 	s.state.PutClaim(c)
+	delete(s.orphans, c.ID)
 	s.noteClaim(c)
 	s.revisit(c.Instance)
 }

@@ -39,9 +39,11 @@ func (s *Scheduler) visitInstance(i instance) {
 // advance takes a claim as far towards Unreserved as the records allow. With no
 // service record, nothing says that the claim is unwanted, so it never finishes.
 func (s *Scheduler) advance(c *claim, service *state.Service) {
-	if service != nil && c.Active() {
+	if service != nil && c.Active() && !c.Held {
 		if cause, over := reasonToEnd(c, service); over {
 			s.end(c, cause)
+		} else if service.Pauses(c.Index) && c.Task.Live() && c.Task.Stop == "" {
+			s.stop(c, "paused")
 		}
 	}
 	if c.Phase == statemachine.Launched && !c.Task.Live() {
@@ -50,7 +52,7 @@ func (s *Scheduler) advance(c *claim, service *state.Service) {
 	if c.Phase == statemachine.Reserved && c.NeverStarted() && c.Cleared() {
 		s.end(c, statemachine.PlacementFailed)
 	}
-	if c.Phase != statemachine.Finished {
+	if c.Phase != statemachine.Finished || c.Held {
 		return
 	}
 	if service != nil && !c.Released && !s.returning(c, service) && s.mayDestroy() {
@@ -93,7 +95,7 @@ func (s *Scheduler) returning(c *claim, service *state.Service) bool {
 // reasonToRelease returns "" for as long as the data is kept.
 func (s *Scheduler) reasonToRelease(c *claim, service *state.Service) string {
 	switch {
-	case c.Task.Live():
+	case c.Task.Live() && !c.Task.Unreachable:
 		return ""
 	case !c.MayHoldData():
 		return "it holds no data"
@@ -123,15 +125,15 @@ func (s *Scheduler) provide(i instance, service *state.Service) {
 	newest := s.state.Newest(i)
 	switch {
 	case newest == nil:
-		s.newClaim(i, service, 1)
-	case newest.Active() || ranJob(newest, service):
+		s.newClaim(i, service)
+	case newest.Active() || newest.Held || ranJob(newest, service):
 	case newest.Returnable():
 		if !newest.Task.Live() {
 			newest.ServiceID = service.ID
 			s.moved(newest, newest.Return(s.now))
 		}
 	default:
-		if c := s.newClaim(i, service, newest.Generation+1); newest.Finish.Cause == statemachine.PlacementFailed {
+		if c := s.newClaim(i, service); newest.Finish.Cause == statemachine.PlacementFailed {
 			c.Retry = newest.Retry
 		}
 	}
@@ -143,8 +145,8 @@ func ranJob(c *claim, service *state.Service) bool {
 	return c.Completed() && (c.ServiceID == service.ID || !c.Released)
 }
 
-func (s *Scheduler) newClaim(i instance, service *state.Service, generation int) *claim {
-	c := statemachine.New(claimID(s.newID()), i, generation, s.now, fmt.Sprintf("revision %d wants it", service.Revision))
+func (s *Scheduler) newClaim(i instance, service *state.Service) *claim {
+	c := statemachine.New(claimID(s.newID()), i, s.state.NextGeneration(i), s.now, fmt.Sprintf("revision %d wants it", service.Revision))
 	c.ServiceID = service.ID
 	s.moved(c, nil)
 	return c

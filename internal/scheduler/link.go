@@ -19,6 +19,8 @@ const failoverTimeout = 10 * 365 * 24 * time.Hour
 type link struct {
 	// down is why there is none.
 	down string
+	// removed is set if that is because the master no longer takes the framework's ID.
+	removed bool
 	// surveyed is set once the master has listed the tasks that it knows.
 	surveyed    bool
 	reconcileAt time.Time
@@ -55,15 +57,19 @@ func (s *Scheduler) FrameworkInfo(user string) (mesos.FrameworkInfo, error) {
 		info.Principal = &config.Principal
 	}
 	if stored.ID != "" {
-		info.ID = &mesos.FrameworkID{Value: stored.ID}
+		info.ID = &mesos.FrameworkID{Value: string(stored.ID)}
 	}
 	return info, nil
 }
 
 func (in Subscribed) absorb(s *Scheduler) {
+	framework := &s.state.Framework
+	if framework.ID != "" && framework.ID != in.FrameworkID {
+		s.resubscribe()
+		return
+	}
 	s.dropLink("")
 	s.frame.Confirm = true
-	framework := &s.state.Framework
 	if framework.Role == "" {
 		*framework = state.Framework{Role: s.config.Role, Principal: s.config.Principal, Unverified: true}
 	}
@@ -71,19 +77,24 @@ func (in Subscribed) absorb(s *Scheduler) {
 		framework.ID, s.journal.framework = in.FrameworkID, true
 		s.announce("", "registered with Mesos as framework %s", in.FrameworkID)
 	}
-	s.audit.restart(s.now)
 	clear(s.watches)
 	s.revisitAll()
 }
 
-func (in Disconnected) absorb(s *Scheduler) { s.dropLink(in.Why) }
+func (in Disconnected) absorb(s *Scheduler) {
+	s.dropLink(in.Why)
+	s.link.removed = in.Removed && s.state.Framework.ID != ""
+}
 
 // dropLink forgets what was meant for the old subscription. Mesos has voided
 // its offers, and repeats the updates that were not acknowledged.
 func (s *Scheduler) dropLink(why string) {
 	s.link = link{down: why}
 	s.offers, s.frame.Calls, s.frame.Acks = nil, nil, nil
+	s.frame.Resubscribe = false
 	s.demand.flowing = false
+	s.audit.restart(s.now)
+	s.refuseDeferred("the connection to Mesos changed meanwhile; try again")
 }
 
 func (s *Scheduler) send(call *mesosapi.Call) { s.frame.Calls = append(s.frame.Calls, call) }
@@ -104,7 +115,7 @@ func (s *Scheduler) mayPlace() bool {
 func (s *Scheduler) markOutdated(format string, args ...any) {
 	if framework := &s.state.Framework; framework.Outdated == "" {
 		framework.Outdated, s.journal.framework = fmt.Sprintf(format, args...), true
-		s.announce("", "the store is outdated: %s", framework.Outdated)
+		s.announce("", "the store is outdated: %s; run `berth recover`", framework.Outdated)
 		s.revisitAll()
 	}
 }

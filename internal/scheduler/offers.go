@@ -8,6 +8,7 @@ import (
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/scheduler/calls"
 
+	"github.com/berth/berth/internal/census"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/reservations"
 	"github.com/berth/berth/statemachine"
@@ -80,7 +81,7 @@ func (s *Scheduler) serveResidents(l *lot) {
 	inHand := map[claimID]reservations.Reservation{}
 	var residents []*claim
 	for _, r := range l.reserved {
-		if c := s.sight(r, l.Host); c != nil {
+		if c := s.sight(r, census.Agent{ID: l.Agent, Host: l.Name, Address: l.Address}); c != nil {
 			inHand[c.ID], residents = r, append(residents, c)
 		}
 	}
@@ -115,7 +116,7 @@ func (s *Scheduler) serve(l *lot, c *claim, r reservations.Reservation) {
 		s.revisit(c.Instance)
 	case c.Released && !c.Task.Live():
 		s.free(l, c, r)
-	case c.Phase == statemachine.Reserved && c.Waiting.For != statemachine.ForBackoff && c.Waiting.For != statemachine.ForOperator:
+	case c.Phase == statemachine.Reserved && (c.Waiting.For == statemachine.ForOffer || c.Waiting.For == statemachine.ForHost || c.Waiting.For == statemachine.ForMesos):
 		s.relaunch(l, c, r)
 	default:
 		s.trim(l, c, r)

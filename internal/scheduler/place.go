@@ -32,7 +32,7 @@ func (s *Scheduler) place(lots []*lot) {
 func (s *Scheduler) countResidents(host string) map[string]int {
 	counts := map[string]int{}
 	for _, c := range s.state.OnHost(host) {
-		if !c.Released {
+		if !c.Released && !c.EndedBy(statemachine.Replaced) {
 			counts[c.Service]++
 		}
 	}
@@ -47,7 +47,7 @@ func (s *Scheduler) earmark(l *lot) {
 		}
 		whole := c.Placement.Whole().Plain()
 		// A claim whose RESERVE may have been lost is bound to this host, and needs the room.
-		if c.Placement.Holds != statemachine.HoldsAll && !s.watch(c).reserving {
+		if c.Placement.Holds != statemachine.HoldsAll && !c.EndedBy(statemachine.Replaced) && !s.watch(c).reserving {
 			l.Free = l.Free.Minus(whole)
 		}
 		// A MOUNT disk keeps its files even if its reservation is lost.

@@ -29,11 +29,11 @@ func (s *Scheduler) chase(c *claim) {
 	}
 	w, t := s.watch(c), c.Task
 	agent := &mesos.AgentID{Value: string(c.Placement.Agent)}
-	if t.Live() && t.State == statemachine.Staging && t.Stop == "" && w.heard && !t.Unreachable &&
+	if t.Live() && t.State == statemachine.Staging && t.Stop == "" && !c.Held && w.heard && !t.Unreachable &&
 		s.config.StagingTimeout > 0 && s.reached(c.Instance, t.LaunchedAt.Add(s.config.StagingTimeout)) {
 		s.stop(c, fmt.Sprintf("still staging after %s", s.config.StagingTimeout))
 	}
-	if t.Live() && t.Stop != "" && s.mayDestroy() && s.due(c.Instance, &w.kills) {
+	if t.Live() && t.Stop != "" && !c.Held && s.mayDestroy() && s.due(c.Instance, &w.kills) {
 		s.send(calls.Kill(string(t.ID), agent.Value))
 	}
 
@@ -67,7 +67,7 @@ func (s *Scheduler) flushQuestions() {
 	s.link.tasks, s.link.operations = nil, nil
 }
 
-// reconcilePeriodically asks for every task that the master knows, which finds
+// reconcilePeriodically asks for every task and operation that the master knows, which finds
 // those that the store does not, and doubts every task that the store has.
 func (s *Scheduler) reconcilePeriodically() {
 	if !s.link.up() || s.now.Before(s.link.reconcileAt) {
@@ -75,6 +75,7 @@ func (s *Scheduler) reconcilePeriodically() {
 	}
 	s.link.reconcileAt = s.now.Add(reconcileEvery)
 	s.send(calls.Reconcile())
+	s.send(calls.ReconcileOperations(nil))
 	if !s.link.surveyed {
 		s.send(calls.Reconcile(calls.ReconcileTasks(map[string]string{string(surveyMarker): string(surveyMarker)})))
 	}

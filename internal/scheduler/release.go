@@ -25,7 +25,7 @@ func (s *Scheduler) free(l *lot, c *claim, r reservations.Reservation) {
 
 // trim unreserves what is in hand beyond the claim's placement, as a repeated RESERVE leaves.
 func (s *Scheduler) trim(l *lot, c *claim, r reservations.Reservation) {
-	if !s.mayDestroy() || len(c.Pending) > 0 {
+	if !s.mayDestroy() || c.Held || len(c.Pending) > 0 {
 		return
 	}
 	extra := surplus(c, r.Resources)
@@ -42,7 +42,7 @@ func (s *Scheduler) trim(l *lot, c *claim, r reservations.Reservation) {
 // knownSurplus is what an audit found beyond the placement of a claim that is kept.
 func (s *Scheduler) knownSurplus(c *claim) reservations.Resources {
 	held, known := s.audited(c)
-	if !known || c.Released || !s.mayDestroy() {
+	if !known || c.Released || c.Held || !s.mayDestroy() {
 		return nil
 	}
 	return surplus(c, held)

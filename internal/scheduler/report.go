@@ -7,11 +7,13 @@ func (s *Scheduler) Problems() []string {
 	var problems []string
 	add := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
 	framework := s.state.Framework
-	if !s.link.up() {
+	if s.link.removed {
+		add("Mesos has removed framework %s and stopped its tasks; every volume is intact, and `berth reregister` takes a new ID and starts them again", framework.ID)
+	} else if !s.link.up() {
 		add("not connected to Mesos, and tasks run on: %s", s.link.down)
 	}
 	if framework.Outdated != "" {
-		add("the store is outdated, so nothing is placed, killed or released: %s", framework.Outdated)
+		add("the store is outdated, so nothing is launched, killed or released: %s; run `berth recover`", framework.Outdated)
 	}
 	switch {
 	case s.audit.blind != "" && framework.Unverified:
@@ -19,11 +21,14 @@ func (s *Scheduler) Problems() []string {
 			"let the principal view role %s, or start with --new if there are none", s.audit.blind, s.config.Role)
 	case s.audit.blind != "":
 		add("working from offers alone, so a lost reservation cannot be told from a busy one: %s", s.audit.blind)
+	case s.audit.rival != "":
+		add("nothing is placed, because the store is empty and another scheduler runs this installation as framework %s; "+
+			"give both the same etcd, or this one another --name", s.audit.rival)
 	case s.audit.answered && framework.Unverified:
 		add("nothing is placed until the master has heard from all its agents, because the store is empty")
 	}
 	if n := len(s.orphans); n > 0 {
-		add("Mesos holds %d claims that the store does not know; they are left as they are", n)
+		add("Mesos holds %d claims that the store does not know; they are left as they are: run `berth recover`, or see `berth orphans`", n)
 	}
 	for _, u := range s.state.Unreadable {
 		add("the record %s is unreadable and set aside: %s", u.Key, u.Why)
@@ -34,14 +39,19 @@ func (s *Scheduler) Problems() []string {
 // Refusals says why the offers so far did not fit a service's unplaced instances.
 func (s *Scheduler) Refusals(service string) string { return s.demand.refusals[service].String() }
 
-// Rollout says what a service's restart for its latest revision waits for, or "" if none is under way.
-func (s *Scheduler) Rollout(service string) string {
-	switch r := s.rolling[service]; {
+// Notices says what is under way for a service as a whole, and what that waits for.
+func (s *Scheduler) Notices(name string) (notices []string) {
+	switch r := s.rolling[name]; {
 	case r == nil:
-		return ""
 	case r.waitsFor == instance{}:
-		return "restarting one instance at a time"
+		notices = append(notices, "restarting one instance at a time")
 	default:
-		return fmt.Sprintf("restarting one instance at a time, once %s is ready", r.waitsFor)
+		notices = append(notices, fmt.Sprintf("restarting one instance at a time, once %s is ready", r.waitsFor))
 	}
+	if service := s.state.Service(name); service != nil {
+		if _, notice := s.nextToReplace(service); notice != "" {
+			notices = append(notices, notice)
+		}
+	}
+	return notices
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/berth/berth/internal/census"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -18,7 +19,7 @@ type Request struct {
 	Confirmed bool
 }
 
-// Command is one of Apply, Scale, Delete, Undelete and Purge.
+// Command is something that an operator asks for, such as Apply or Delete.
 type Command interface {
 	// plan checks the command and changes nothing, so that one that is refused leaves no trace.
 	plan(*Scheduler) (plan, *Refusal)
@@ -29,6 +30,8 @@ type plan struct {
 	risks []string
 	// run carries the command out, and says what it did.
 	run func() []string
+	// audited, if set, stands for the other two: it makes the plan once an audit is in.
+	audited func(census.Census) (plan, *Refusal)
 }
 
 // Reply answers a Request. It leaves only once the command's changes are stored.
@@ -53,6 +56,7 @@ const (
 	Invalid     RefusalCode = "invalid"
 	Conflict    RefusalCode = "conflict"
 	Unconfirmed RefusalCode = "unconfirmed"
+	Unavailable RefusalCode = "unavailable"
 )
 
 func refuse(code RefusalCode, format string, args ...any) *Refusal {
@@ -65,8 +69,57 @@ const maxListed = 10
 func (r Request) absorb(s *Scheduler) {
 	// A command is judged on the moves that earlier inputs have earned.
 	s.settle()
+	p, refusal := r.Command.plan(s)
+	if refusal == nil && p.audited != nil {
+		s.deferred = append(s.deferred, deferred{request: r, plan: p.audited, after: s.audit.id})
+		s.audit.due = s.now
+		return
+	}
+	s.conduct(r, p, refusal)
+}
+
+// deferred is a request that waits for an audit which starts after it.
+type deferred struct {
+	request Request
+	plan    func(census.Census) (plan, *Refusal)
+	after   AuditID
+}
+
+// afterAudit is the plan of a command that rests on what Mesos holds right now.
+func (s *Scheduler) afterAudit(then func(census.Census) (plan, *Refusal)) (plan, *Refusal) {
+	if !s.link.up() {
+		return plan{}, refuse(Unavailable, "this needs Mesos, and berth is not connected: %s", s.link.down)
+	}
+	return plan{audited: then}, nil
+}
+
+func (s *Scheduler) resumeDeferred(in Audited) {
+	if in.Blind != "" {
+		s.refuseDeferred("berth cannot see what Mesos holds: " + in.Blind)
+	}
+	// One for each audit, since the first changes what the next would be planned on.
+	if len(s.deferred) > 0 && s.deferred[0].after < in.ID {
+		d := s.deferred[0]
+		s.deferred = s.deferred[1:]
+		s.settle()
+		p, refusal := d.plan(in.Census)
+		s.conduct(d.request, p, refusal)
+	}
+	if len(s.deferred) > 0 {
+		s.audit.due = s.now
+	}
+}
+
+func (s *Scheduler) refuseDeferred(why string) {
+	for _, d := range s.deferred {
+		s.conduct(d.request, plan{}, refuse(Unavailable, "%s", why))
+	}
+	s.deferred = nil
+}
+
+func (s *Scheduler) conduct(r Request, p plan, refusal *Refusal) {
 	reply := Reply{ID: r.ID}
-	switch p, refusal := r.Command.plan(s); {
+	switch {
 	case refusal != nil:
 		reply.Refusal = refusal
 	case len(p.risks) > 0 && !r.Confirmed:

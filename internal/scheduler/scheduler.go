@@ -47,6 +47,10 @@ type Scheduler struct {
 	watches map[claimID]*watch
 	// rolling holds the services that have tasks of an old revision.
 	rolling map[string]*rolling
+	// away holds, by service, the wanted claims whose hosts are out of touch.
+	away map[string]claimSet
+	// deferred are the requests that wait for an audit.
+	deferred []deferred
 
 	// What follows lasts for one step.
 	now     time.Time
@@ -61,7 +65,7 @@ type Scheduler struct {
 func New(config Config, st *state.State, random *rand.Rand) *Scheduler {
 	s := &Scheduler{config: config, state: st, random: random, link: link{down: "berth has not subscribed yet"},
 		demand: newDemand(), timers: newTimers(), journal: newJournal(),
-		orphans: map[claimID]*Orphan{}, watches: map[claimID]*watch{}, rolling: map[string]*rolling{},
+		orphans: map[claimID]*Orphan{}, watches: map[claimID]*watch{}, rolling: map[string]*rolling{}, away: map[string]claimSet{},
 		stale: map[instance]bool{}, tending: map[string]bool{}}
 	s.revisitAll()
 	return s

@@ -23,8 +23,11 @@ func (s *Scheduler) visitService(name string) {
 		s.journal.services[name] = true
 		s.announce(name, "removed: nothing of it is left")
 		s.revisitService(name)
-	case s.rolling[name] != nil && s.mayDestroy():
-		s.roll(service)
+	case s.mayDestroy():
+		s.replaceOverdue(service)
+		if s.rolling[name] != nil {
+			s.roll(service)
+		}
 	}
 }
 
@@ -34,13 +37,14 @@ func (s *Scheduler) hasUnreadable(service string) bool {
 
 // noteRevision starts a rollout if the claim's task is out of date. A job is left to finish.
 func (s *Scheduler) noteRevision(c *claim, service *state.Service) {
-	if service != nil && service.Kind != spec.KindJob && s.rolling[c.Service] == nil && rollout.Outdated(c, service.TaskRevision) {
+	if service != nil && service.Kind != spec.KindJob && !c.Held && s.rolling[c.Service] == nil && rollout.Outdated(c, service.TaskRevision) {
 		s.rolling[c.Service] = &rolling{}
 	}
 }
 
 func (s *Scheduler) roll(service *state.Service) {
-	step := rollout.Next(s.state.Standing(service.Name), service.TaskRevision, s.now)
+	adopted := slices.DeleteFunc(s.state.Standing(service.Name), func(c *claim) bool { return c.Held })
+	step := rollout.Next(adopted, service.TaskRevision, s.now)
 	for _, c := range step.Stop {
 		s.stop(c, fmt.Sprintf("restart for revision %d", service.TaskRevision))
 	}

@@ -40,8 +40,7 @@ func (s *Scheduler) hearTask(status mesos.TaskStatus) {
 	switch {
 	case c == nil:
 		s.noteOrphanTask(i, owner, id, news)
-	case number > c.Launches:
-		s.markOutdated("Mesos knows task %s, and the store has only %d launches of that claim", id, c.Launches)
+	case !s.checkLaunch(c, id, number):
 	case number == c.Launches && c.Task.Live():
 		s.hearCurrent(c, status, news)
 	default:
@@ -50,15 +49,26 @@ func (s *Scheduler) hearTask(status mesos.TaskStatus) {
 			s.save(c)
 		}
 		// Not repeated: each reconciliation brings the task up again for as long as it lives.
-		if alive && news.State != statemachine.Killing && s.mayDestroy() {
+		if alive && news.State != statemachine.Killing && s.mayDestroy() && !c.Held {
 			s.send(calls.Kill(string(id), status.GetAgentID().GetValue()))
 		}
 	}
 }
 
+// checkLaunch reports whether the store knows of a launch that Mesos has seen.
+func (s *Scheduler) checkLaunch(c *claim, id statemachine.TaskID, number int) bool {
+	if number > c.Launches {
+		s.markOutdated("Mesos knows task %s, and the store has only %d launches of that claim", id, c.Launches)
+	}
+	return number <= c.Launches
+}
+
 func (s *Scheduler) hearCurrent(c *claim, status mesos.TaskStatus, news statemachine.News) {
 	w := s.watch(c)
-	w.heard = true
+	if w.heard = true; c.Task.Unreachable {
+		// Even news that changes nothing may be what a replacement waits for.
+		s.revisit(c.Instance)
+	}
 	if news.State == statemachine.Ended && news.Outcome == statemachine.Interrupted && launch.Secondhand(status) && s.mayBeJob(c) {
 		// Only the agent's own update, which is sure to follow, says whether the job failed or was cut short.
 		w.heard = false
@@ -70,6 +80,10 @@ func (s *Scheduler) hearCurrent(c *claim, status mesos.TaskStatus, news statemac
 	}
 	if news.Started && !c.Released {
 		c.Placement.Holds = statemachine.HoldsAll
+	}
+	if was.Unreachable && !c.Task.Unreachable {
+		// Mesos forgets a KILL for a task that it cannot reach.
+		w.kills = pace{}
 	}
 	switch t := c.Task; {
 	case !t.Live():

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,6 +33,7 @@ func (v verdict) orOffer(wanted bool) verdict {
 func (s *Scheduler) review(c *claim, service *state.Service) {
 	v := s.judge(c, service)
 	s.demand.set(c, v.wantsOffer || len(s.knownSurplus(c)) > 0)
+	s.noteAway(c, v.For)
 	if c.Waiting != v.Wait {
 		if c.Waiting = v.Wait; v.For == statemachine.ForOperator {
 			s.tell(c, "waiting: %s", v.Detail)
@@ -42,6 +44,11 @@ func (s *Scheduler) review(c *claim, service *state.Service) {
 
 func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
 	switch t := c.Task; {
+	case c.Held && service == nil:
+		return waits(statemachine.ForOperator, "held since it was recovered; apply the service's file to adopt it")
+	case c.Held:
+		return waits(statemachine.ForOperator, "held since it was recovered or imported; apply the service's file to adopt it, "+
+			"or go on with the stored one by `berth resume %s`", c.Service)
 	case t.Live() && t.Unreachable:
 		// An offer from the host, under whatever ID, is how its return shows.
 		return waits(statemachine.ForHost, "%s is out of touch (%s)", c.Placement.Host, t.Report).orOffer(c.Active() || c.Released)
@@ -58,8 +65,14 @@ func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
 	case c.Phase == statemachine.Finished:
 		return waits(statemachine.ForRetention, "%s; its data is kept until purged", c.Finish.Cause)
 	}
-	if hold := s.hold(c); hold != "" {
-		return waits(statemachine.ForOperator, "%s", hold)
+	if why := s.impediment(c); why != "" {
+		return waits(statemachine.ForOperator, "%s", why)
+	}
+	if service.Pauses(c.Index) {
+		return waits(statemachine.ForResume, "paused")
+	}
+	if s.predecessorRuns(c) {
+		return waits(statemachine.ForTask, "the task of the claim that it replaces to stop")
 	}
 	if !s.reached(c.Instance, c.Retry.NotBefore) {
 		return backingOff(c)
@@ -70,26 +83,36 @@ func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
 	v := s.awaitReservation(c).orOffer(s.audit.answered)
 	if lost := s.lostVolumes(c); len(lost) > 0 {
 		// The next audit notices if it comes back. Without audits, only an offer can.
-		return waits(statemachine.ForOperator, "volume %s is gone from %s, and berth never makes a used volume again empty",
-			strings.Join(lost, ", "), c.Placement.Host).orOffer(s.audit.blind != "")
+		return waits(statemachine.ForOperator, "volume %s is gone from %s, and berth never makes a used volume again empty; "+
+			"`berth replace %s` starts the instance without it", strings.Join(lost, ", "), c.Placement.Host, c.Instance).orOffer(s.audit.blind != "")
 	}
 	return v
 }
 
-// hold returns why nothing may be placed or launched for the claim, or "".
-func (s *Scheduler) hold(c *claim) string {
+// predecessorRuns keeps two tasks from answering to one name, as far as Mesos can tell.
+func (s *Scheduler) predecessorRuns(c *claim) bool {
+	return slices.ContainsFunc(s.state.ClaimsOf(c.Instance), func(o *claim) bool {
+		return o.EndedBy(statemachine.Replaced) && o.Task.Live() && !o.Task.Unreachable
+	})
+}
+
+// impediment returns why nothing may be placed or launched for the claim, or "".
+func (s *Scheduler) impediment(c *claim) string {
+	if s.state.Framework.Outdated != "" {
+		return "the store is outdated; run `berth recover`"
+	}
 	if key := s.unreadable(c.Instance); key != "" {
 		return "the record " + key + " is unreadable"
 	}
 	if orphan := s.rival(c); orphan != nil {
-		return fmt.Sprintf("Mesos holds claim %s of this instance, which the store does not know", orphan.Claim)
+		return fmt.Sprintf("Mesos holds claim %s of this instance, which the store does not know; run `berth recover`, or see `berth orphans`", orphan.Claim)
 	}
 	return ""
 }
 
 func (s *Scheduler) judgeRelease(c *claim) verdict {
 	switch {
-	case c.Cleared():
+	case c.Cleared() || c.GivenUp:
 		return verdict{}
 	case !s.reached(c.Instance, c.Retry.NotBefore):
 		return backingOff(c)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,7 +16,7 @@ import (
 var (
 	serviceKeys = []string{
 		"name", "command", "kind", "instances", "env", "resources", "volumes",
-		"ports", "ready", "health", "placement", "killGrace", "retain",
+		"ports", "ready", "health", "placement", "killGrace", "retain", "replaceAfter",
 	}
 	serviceName = naming{
 		regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`), MaxNameLength,
@@ -50,6 +51,7 @@ func (r *reader) service(f field, names firstLines) Service {
 	service.Env = r.env(fields["env"], service.Ports)
 	service.Ready = r.ready(fields["ready"], service.Ports)
 	service.Health = r.health(fields["health"], service.Ports)
+	service.ReplaceAfter = durationFrom(Duration(time.Second)).read(r, fields["replaceAfter"], 0)
 	if retain := fields["retain"]; retain.given() {
 		service.Retain = new(durationFrom(0).read(r, retain, 0))
 	}

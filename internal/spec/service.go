@@ -25,6 +25,8 @@ type Service struct {
 	KillGrace Duration          `json:"killGrace"`
 	// Retain is how long a Finished claim keeps its data; nil is until purged.
 	Retain *Duration `json:"retain,omitempty"`
+	// ReplaceAfter is how long a host may be out of touch before its instance starts empty elsewhere; 0 is for ever.
+	ReplaceAfter Duration `json:"replaceAfter,omitempty"`
 }
 
 // Kind says what the end of a task means.

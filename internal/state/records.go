@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/spec"
@@ -9,9 +10,9 @@ import (
 
 // Framework is the installation's identity in Mesos.
 type Framework struct {
-	ID        string `json:"id"`
-	Role      string `json:"role"`
-	Principal string `json:"principal,omitempty"`
+	ID        statemachine.FrameworkID `json:"id"`
+	Role      string                   `json:"role"`
+	Principal string                   `json:"principal,omitempty"`
 	// Unverified is set from an empty store until an audit has shown what Mesos
 	// holds under these labels. Nothing is placed meanwhile.
 	Unverified bool `json:"unverified,omitempty"`
@@ -30,6 +31,15 @@ type Service struct {
 	TaskRevision int `json:"taskRevision"`
 	// Deleted services stay recorded until their last claim is Unreserved.
 	Deleted bool `json:"deleted,omitempty"`
+	// Paused stops every instance, later ones too, and PausedInstances those of the given indexes, in order.
+	Paused          bool  `json:"paused,omitempty"`
+	PausedInstances []int `json:"pausedInstances,omitempty"`
+}
+
+// Pauses reports whether the instance of that index is to have no task.
+func (s *Service) Pauses(index int) bool {
+	_, listed := slices.BinarySearch(s.PausedInstances, index)
+	return s.Paused || listed
 }
 
 // Wants reports whether the service should have an instance of that index.

@@ -70,13 +70,27 @@ func (s *State) ClaimsOf(i statemachine.Instance) []*statemachine.Claim {
 	return slices.Clone(s.instances[i.Service][i.Index])
 }
 
-// Newest returns the instance's claim of the highest generation, or nil.
-func (s *State) Newest(i statemachine.Instance) *statemachine.Claim {
+// Newest returns the claim that stands for the instance, or nil: the active
+// one, or else that of the highest generation which was not discarded.
+func (s *State) Newest(i statemachine.Instance) (newest *statemachine.Claim) {
+	for _, c := range s.instances[i.Service][i.Index] {
+		if c.Active() {
+			return c
+		}
+		if !c.EndedBy(statemachine.Discarded) {
+			newest = c
+		}
+	}
+	return newest
+}
+
+// NextGeneration is one above all that the instance has had.
+func (s *State) NextGeneration(i statemachine.Instance) int {
 	claims := s.instances[i.Service][i.Index]
 	if len(claims) == 0 {
-		return nil
+		return 1
 	}
-	return claims[len(claims)-1]
+	return claims[len(claims)-1].Generation + 1
 }
 
 // Instances lists the instances of a service that have a claim or a tombstone.
@@ -138,6 +152,11 @@ func (s *State) RemoveClaim(id statemachine.ClaimID) {
 
 // AllClaims returns every claim, tombstones included.
 func (s *State) AllClaims() []*statemachine.Claim { return Sorted(s.claims) }
+
+// AllPlaced returns the claims that have a placement, tombstones included.
+func (s *State) AllPlaced() []*statemachine.Claim {
+	return slices.DeleteFunc(s.AllClaims(), func(c *statemachine.Claim) bool { return c.Placement == nil })
+}
 
 // Sorted lists a set of claims by service, index and generation.
 func Sorted(set claimSet) []*statemachine.Claim {

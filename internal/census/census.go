@@ -1,0 +1,137 @@
+// Package census reads from the operator API what Mesos holds under an
+// installation's labels. It sees what offers do not: reservations that are in
+// use, and tasks of any framework. The caller does the asking.
+package census
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+
+	"github.com/berth/berth/reservations"
+	"github.com/berth/berth/statemachine"
+)
+
+// Ask sends one call to the operator API.
+type Ask func(*master.Call) (*master.Response, error)
+
+// Census is one look at the cluster.
+type Census struct {
+	// Blind, unless empty, is why it proves nothing: a call failed, or the
+	// principal may not see the role's reservations.
+	Blind string
+	// Recovering is set while a new master still waits for some agents.
+	Recovering bool
+	// Agents are those that are connected to the master.
+	Agents []Agent
+	// Traces are in order of claim.
+	Traces []*Trace
+
+	// Tasks is set if tasks and frameworks were listed too.
+	Tasks bool
+	// Connected has each framework that is not removed, and whether a scheduler drives it.
+	Connected map[statemachine.FrameworkID]bool
+}
+
+// Agent is a host under one of its IDs.
+type Agent struct {
+	ID      statemachine.AgentID
+	Host    string
+	Address string
+}
+
+// Trace is all that Mesos shows of one claim.
+type Trace struct {
+	Label reservations.Label
+	// Sites has more than one entry only while a host is listed under its old ID and its new one.
+	Sites []Site
+	// Task is the latest launch that the master remembers, or nil.
+	Task *Task
+}
+
+// Site is a claim's reservation on an agent.
+type Site struct {
+	Agent Agent
+	reservations.Reservation
+}
+
+// SiteOn returns the site on that agent, or else any other.
+func (t *Trace) SiteOn(agent statemachine.AgentID) (Site, bool) {
+	if t == nil || len(t.Sites) == 0 {
+		return Site{}, false
+	}
+	return t.Sites[max(0, slices.IndexFunc(t.Sites, func(s Site) bool { return s.Agent.ID == agent }))], true
+}
+
+// Present reports whether anything of the claim still exists.
+func (t *Trace) Present() bool { return len(t.Sites) > 0 || t.Task.Open() }
+
+// Take looks at the agents and, if asked to, at the tasks. The framework must
+// be subscribed, since that is what makes the master list its role.
+func Take(ask Ask, installation, role string, tasks bool) Census {
+	t := taker{installation: installation, traces: map[statemachine.ClaimID]*Trace{}}
+	get := func(kind master.Call_Type) *master.Response {
+		if t.Blind != "" {
+			return nil
+		}
+		response, err := ask(&master.Call{Type: kind})
+		if err != nil {
+			t.Blind = err.Error()
+		}
+		return response
+	}
+	// The right that shows a role is the one that shows its reservations.
+	roles := get(master.Call_GET_ROLES).GetGetRoles().GetRoles()
+	if t.Blind == "" && !hasRole(roles, role) {
+		t.Blind = fmt.Sprintf("the master does not show role %s to this principal, which needs the view_roles right", role)
+	}
+	if tasks {
+		t.listTasks(get(master.Call_GET_TASKS).GetGetTasks(), get(master.Call_GET_FRAMEWORKS).GetGetFrameworks())
+	}
+	t.listAgents(get(master.Call_GET_AGENTS).GetGetAgents())
+	if t.Blind != "" {
+		return Census{Blind: t.Blind}
+	}
+	for _, id := range slices.Sorted(maps.Keys(t.traces)) {
+		t.Traces = append(t.Traces, t.traces[id])
+	}
+	return t.Census
+}
+
+type taker struct {
+	Census
+	installation string
+	traces       map[statemachine.ClaimID]*Trace
+}
+
+func (t *taker) trace(label reservations.Label) *Trace {
+	if t.traces[label.Claim] == nil {
+		t.traces[label.Claim] = &Trace{Label: label}
+	}
+	return t.traces[label.Claim]
+}
+
+func (t *taker) listAgents(list *master.Response_GetAgents) {
+	t.Recovering = len(list.GetRecoveredAgents()) > 0
+	for _, listed := range list.GetAgents() {
+		// A disconnected agent is shown with the master's belief, which its return may overrule.
+		if !listed.Active && !listed.GetDeactivated() {
+			continue
+		}
+		info := listed.AgentInfo
+		_, hostPort, _ := strings.Cut(listed.GetPID(), "@")
+		address, _, _ := net.SplitHostPort(hostPort)
+		agent := Agent{ID: statemachine.AgentID(info.GetID().GetValue()), Host: info.Hostname, Address: cmp.Or(address, info.Hostname)}
+		t.Agents = append(t.Agents, agent)
+		_, reserved := reservations.Sort(listed.TotalResources, t.installation)
+		for _, r := range reserved {
+			trace := t.trace(r.Owner.Label)
+			trace.Sites = append(trace.Sites, Site{agent, r})
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package census
+
+import (
+	"slices"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+
+	"github.com/berth/berth/internal/launch"
+	"github.com/berth/berth/reservations"
+	"github.com/berth/berth/statemachine"
+)
+
+// Task is a launch as the master remembers it.
+type Task struct {
+	ID        statemachine.TaskID
+	Launch    int
+	Framework statemachine.FrameworkID
+	Agent     statemachine.AgentID
+	// Resources is the claim's whole reservation, which every task takes.
+	Resources reservations.Resources
+	Ports     map[string]uint16
+	News      statemachine.News
+	// Completed is set once the master has written the task off.
+	Completed bool
+}
+
+// Open reports whether there is a task that runs, or may come back.
+func (t *Task) Open() bool { return t != nil && !t.Completed && t.News.State != statemachine.Ended }
+
+func hasRole(roles []mesos.Role, name string) bool {
+	return slices.ContainsFunc(roles, func(r mesos.Role) bool { return r.Name == name })
+}
+
+func (t *taker) listTasks(tasks *master.Response_GetTasks, frameworks *master.Response_GetFrameworks) {
+	t.Tasks, t.Connected = true, map[statemachine.FrameworkID]bool{}
+	for _, f := range frameworks.GetFrameworks() {
+		t.Connected[statemachine.FrameworkID(f.FrameworkInfo.GetID().GetValue())] = f.Connected
+	}
+	for _, task := range tasks.GetCompletedTasks() {
+		t.addTask(&task, true)
+	}
+	for _, task := range slices.Concat(tasks.GetUnreachableTasks(), tasks.GetPendingTasks(), tasks.GetTasks()) {
+		t.addTask(&task, false)
+	}
+}
+
+func (t *taker) addTask(listed *mesos.Task, completed bool) {
+	label, sound := reservations.ParseLabel(listed.Labels)
+	id := statemachine.TaskID(listed.TaskID.Value)
+	_, claim, number, ours := id.Parse()
+	if !sound || !ours || label.Installation != t.installation || claim != label.Claim {
+		return
+	}
+	trace := t.trace(label)
+	if trace.Task != nil && trace.Task.Launch > number {
+		return
+	}
+	task := &Task{ID: id, Launch: number, Framework: statemachine.FrameworkID(listed.FrameworkID.Value),
+		Agent: statemachine.AgentID(listed.AgentID.Value), Completed: completed, News: launch.Read(latestStatus(listed))}
+	if _, reserved := reservations.Sort(listed.Resources, t.installation); len(reserved) > 0 {
+		task.Resources = reserved[0].Resources
+	}
+	for _, port := range listed.GetDiscovery().GetPorts().GetPorts() {
+		if task.Ports == nil {
+			task.Ports = map[string]uint16{}
+		}
+		task.Ports[port.GetName()] = uint16(port.Number)
+	}
+	trace.Task = task
+}
+
+// latestStatus allows for a state that is ahead of the updates, as it is while one is unacknowledged.
+func latestStatus(task *mesos.Task) mesos.TaskStatus {
+	if n := len(task.Statuses); n > 0 && task.Statuses[n-1].GetState() == task.GetState() {
+		return task.Statuses[n-1]
+	}
+	return mesos.TaskStatus{State: task.State, Source: mesos.SOURCE_MASTER.Enum()}
+}

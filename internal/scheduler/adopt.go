@@ -1,0 +1,97 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/statemachine"
+)
+
+func (s *Scheduler) heldClaims(service string) []*claim {
+	return slices.DeleteFunc(s.state.Standing(service), func(c *claim) bool { return !c.Held })
+}
+
+func (s *Scheduler) checkNotHeld(service string) *Refusal {
+	if held := s.heldClaims(service); len(held) > 0 {
+		return refuse(Conflict, "%s is held since a recovery or an import; apply the service's file first", names(held))
+	}
+	return nil
+}
+
+// mayRunAgain reports whether the claim has a placement that a task of the service may come to use.
+func mayRunAgain(c *claim) bool { return c.Placement != nil && (c.Active() || c.Returnable()) }
+
+// remnant reports whether the claim is what a half-done placement or release left: it has neither volumes nor a task.
+func remnant(c *claim) bool { return len(c.Placement.Volumes) == 0 && !c.Task.Live() }
+
+// checkAdoption refuses a service that its held claims do not fit, and names
+// what would come as a surprise.
+func (s *Scheduler) checkAdoption(service *state.Service) (risks []string, refusal *Refusal) {
+	held := s.heldClaims(service.Name)
+	if len(held) == 0 {
+		return nil, nil
+	}
+	var stopping []*claim
+	for _, c := range held {
+		if !mayRunAgain(c) {
+			continue
+		}
+		if _, misfit := placement.Match(&service.Service, c); misfit != "" && !remnant(c) {
+			return nil, refuse(Conflict, "%s does not fit the recovered claim of %s: %s; apply the file that it ran with", service.Name, c.Instance, misfit)
+		}
+		if c.Active() && !service.Wants(c.Index) {
+			stopping = append(stopping, c)
+		}
+	}
+	if len(stopping) > 0 {
+		risks = append(risks, fmt.Sprintf("%s will be stopped, since %s is to have %d instances.", names(stopping), service.Name, service.Instances))
+	}
+	var empty []string
+	for index := 0; service.Wants(index) && len(service.Volumes) > 0; index++ {
+		i := instance{Service: service.Name, Index: index}
+		if c := s.state.Newest(i); c == nil || (c.Placement == nil && c.Held) {
+			empty = append(empty, i.String())
+		}
+	}
+	if len(empty) > 0 {
+		risks = append(risks, fmt.Sprintf("%s will start empty, since no volume was recovered. If a host is away, bring it back and run `berth recover` again.",
+			abridge(empty, ", ")))
+	}
+	return risks, nil
+}
+
+// adoptHeld ends the hold on a service's claims, once checkAdoption has passed.
+func (s *Scheduler) adoptHeld(service *state.Service) []string {
+	held := s.heldClaims(service.Name)
+	if len(held) == 0 {
+		return nil
+	}
+	for _, c := range held {
+		s.adopt(c, service)
+	}
+	return []string{s.did(service.Name, "adopted %s", names(held))}
+}
+
+func (s *Scheduler) adopt(c *claim, service *state.Service) {
+	c.Adopt(s.now)
+	if c.ServiceID == "" {
+		c.ServiceID = service.ID
+	}
+	// What a recovered task was launched with is unknown. It is taken to be current, so that it runs on.
+	if c.Task != nil && c.Task.Revision == 0 {
+		c.Task.Revision = service.TaskRevision
+	}
+	if mayRunAgain(c) {
+		if share, misfit := placement.Match(&service.Service, c); misfit == "" {
+			c.Placement.Share = share
+		} else {
+			if c.Active() {
+				s.end(c, statemachine.Replaced)
+			}
+			s.release(c, "it holds no data, and does not fit the service")
+		}
+	}
+	s.save(c)
+}

@@ -1,0 +1,61 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/statemachine"
+)
+
+// Import loads an exported state, which it takes over. Its claims are held.
+type Import struct{ State *state.State }
+
+func (in Import) plan(s *Scheduler) (plan, *Refusal) {
+	exported := in.State.Framework
+	if exported.Role != "" && (exported.Role != s.config.Role || exported.Principal != s.config.Principal) {
+		return plan{}, refuse(Conflict, "the export is of role %q and principal %q; start the scheduler with those", exported.Role, exported.Principal)
+	}
+	// Held claims are allowed, so that an import that was cut short can be repeated.
+	for _, c := range s.state.AllPlaced() {
+		if !c.Released && (!c.Held || in.State.Claim(c.ID) == nil) {
+			return plan{}, refuse(Conflict, "the store already has a claim for %s; an export goes only into an empty store", c.Instance)
+		}
+	}
+	claims, services := in.State.AllClaims(), in.State.ServiceNames()
+	return plan{run: func() []string {
+		for _, c := range s.state.AllClaims() {
+			if c.Active() && in.State.Claim(c.ID) == nil && in.State.Newest(c.Instance) != nil {
+				s.end(c, statemachine.Discarded)
+				s.release(c, "the instance has an imported claim")
+			}
+		}
+		// Mesos reports tasks only to their own framework, so any that are known show the present ID to be right.
+		framework := &s.state.Framework
+		if exported.ID != "" && !slices.ContainsFunc(s.Orphans(), func(o *Orphan) bool { return o.Task != "" }) {
+			*framework = state.Framework{ID: exported.ID, Role: exported.Role, Principal: exported.Principal}
+		}
+		framework.Unverified, s.journal.framework = framework.Unverified && len(claims) == 0, framework.Role != ""
+		for _, c := range claims {
+			// A release is never undone, not even by an older record.
+			if stored := s.state.Claim(c.ID); stored != nil && stored.Released {
+				continue
+			}
+			if !c.Released || !c.Cleared() {
+				c.Hold(s.now)
+			}
+			s.save(c)
+		}
+		for _, name := range services {
+			if service := in.State.Service(name); service != nil {
+				s.saveService(service)
+			}
+		}
+		// A new subscription gives Mesos its chance to prove the export outdated.
+		s.resubscribe()
+		done := fmt.Sprintf("imported %d services and %d claims, which are held; apply each service's file, or `berth resume SERVICE`, to adopt them",
+			len(services), len(claims))
+		s.announce("", "%s", done)
+		return []string{done}
+	}}, nil
+}

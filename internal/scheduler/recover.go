@@ -1,0 +1,138 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/census"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/statemachine"
+)
+
+// Recover rebuilds the claims and the framework ID from Mesos. What it rebuilds is held.
+type Recover struct{}
+
+func (Recover) plan(s *Scheduler) (plan, *Refusal) { return s.afterAudit(s.planRecovery) }
+
+func (s *Scheduler) planRecovery(seen census.Census) (plan, *Refusal) {
+	framework, standings := &s.state.Framework, frameworkStandings(seen)
+	former := s.formerFramework(standings)
+	if standings[former] != hasOpenTasks {
+		former = ""
+	}
+	if seen.Connected[former] {
+		return plan{}, refuse(Conflict, "another scheduler runs this installation as framework %s; stop it first", former)
+	}
+	owner := cmp.Or(former, framework.ID)
+	lines, left := s.sortOutFindings(seen, owner)
+	if len(lines) == 0 && framework.Outdated == "" && former == "" {
+		return plan{run: func() []string { return append(left, "nothing to recover") }}, nil
+	}
+
+	var risks []string
+	if framework.Outdated != "" {
+		risks = append(risks, "The store is outdated, so every claim in it will be held until its service's latest file is applied.")
+	}
+	if seen.Recovering {
+		risks = append(risks, "The master still waits for some agents, whose claims cannot be recovered until they are back.")
+	}
+	if former != "" {
+		risks = append(risks, fmt.Sprintf("berth will go back to framework %s.", former))
+	}
+	for _, line := range lines {
+		risks = append(risks, fmt.Sprintf("%s will be recovered as claim %s.", instanceOf(line[0]), line[0].Label.Claim))
+	}
+	return plan{risks: risks, run: func() []string {
+		if framework.Outdated != "" {
+			s.holdAll(seen, owner)
+		}
+		for _, line := range lines {
+			for _, older := range slices.Backward(line[1:]) {
+				c := s.rebuild(older, owner)
+				s.moved(c, nil)
+				s.end(c, statemachine.Replaced)
+			}
+			s.install(s.rebuild(line[0], owner))
+		}
+		framework.Outdated, s.journal.framework = "", true
+		if former != "" {
+			s.resumeFramework(former)
+		}
+		s.revisitAll()
+		s.announce("", "recovered %d instances from Mesos", len(lines))
+		return append(left, fmt.Sprintf("recovered %d instances in framework %s; apply the service files to adopt what is held, which restarts nothing",
+			len(lines), owner))
+	}}, nil
+}
+
+func instanceOf(t *census.Trace) instance {
+	return instance{Service: t.Label.Service, Index: t.Label.Index}
+}
+
+// sortOutFindings returns, for each instance, the claims that the store lacks,
+// newest first. Where it is not plain which claim is the instance's true one,
+// they stay orphans, and left says why.
+func (s *Scheduler) sortOutFindings(seen census.Census, owner statemachine.FrameworkID) (lines [][]*census.Trace, left []string) {
+	found := map[instance][]*census.Trace{}
+	for _, trace := range seen.Traces {
+		c := s.state.Claim(trace.Label.Claim)
+		if trace.Present() && (s.orphans[trace.Label.Claim] != nil || (c != nil && c.Placement == nil)) {
+			found[instanceOf(trace)] = append(found[instanceOf(trace)], trace)
+		}
+	}
+	for _, i := range slices.SortedFunc(maps.Keys(found), state.CompareInstances) {
+		line := found[i]
+		slices.SortStableFunc(line, func(a, b *census.Trace) int { return cmp.Compare(b.Label.Generation, a.Label.Generation) })
+		var why string
+		switch top, kept := line[0], s.incumbent(i); {
+		case s.unreadable(i) != "":
+			why = "the record " + s.unreadable(i) + " is unreadable"
+		case foreign(top, seen, owner):
+			why = fmt.Sprintf("its task runs under framework %s, which berth no longer drives", top.Task.Framework)
+		case len(line) > 1 && line[1].Label.Generation == top.Label.Generation, kept != nil && kept.Generation >= top.Label.Generation:
+			why = "it has several claims, and no generation settles which is the true one"
+		default:
+			lines = append(lines, line)
+			continue
+		}
+		left = append(left, fmt.Sprintf("%s: not recovered, since %s; see `berth orphans`", i, why))
+	}
+	return lines, left
+}
+
+// foreign reports whether the claim's task runs where berth can neither hear nor stop it.
+func foreign(t *census.Trace, seen census.Census, owner statemachine.FrameworkID) bool {
+	if !t.Task.Open() || t.Task.Framework == owner {
+		return false
+	}
+	_, exists := seen.Connected[t.Task.Framework]
+	return exists
+}
+
+// incumbent returns the stored claim whose data the instance uses or would come back to.
+func (s *Scheduler) incumbent(i instance) *claim {
+	if c := s.state.Newest(i); c != nil && c.Placement != nil && !c.Released && !c.EndedBy(statemachine.Replaced) {
+		return c
+	}
+	return nil
+}
+
+// holdAll distrusts every record of an outdated store: what it shows as
+// unwanted may have been wanted again. Only a release cannot have been undone.
+func (s *Scheduler) holdAll(seen census.Census, owner statemachine.FrameworkID) {
+	for _, c := range s.state.AllClaims() {
+		if !c.Released || !c.Cleared() {
+			c.Hold(s.now)
+			s.unsettle(c)
+			s.save(c)
+		}
+	}
+	for _, trace := range seen.Traces {
+		if c := s.state.Claim(trace.Label.Claim); c != nil && c.Placement != nil {
+			s.catchUp(c, trace, owner)
+			s.save(c)
+		}
+	}
+}

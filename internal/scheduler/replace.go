@@ -1,0 +1,103 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/statemachine"
+)
+
+// Replace moves an instance to a new, empty claim. The old one keeps its data.
+type Replace struct{ Target string }
+
+func (r Replace) plan(s *Scheduler) (plan, *Refusal) {
+	t, refusal := s.findAdopted(r.Target)
+	if refusal != nil {
+		return plan{}, refusal
+	}
+	if t.whole() {
+		return plan{}, refuse(Invalid, "%s is a service; replace one instance at a time, such as %[1]s-0", r.Target)
+	}
+	c := s.state.Newest(t.instance())
+	if c == nil || c.Placement == nil || (!c.Active() && !c.Completed()) {
+		return plan{}, refuse(Conflict, "%s has no placed claim to leave; `berth status %s` says what it waits for", t, t.service.Name)
+	}
+	var risks []string
+	if c.MayHoldData() && !c.Released {
+		kept := "until it is purged"
+		if t.service.Retain != nil {
+			kept = fmt.Sprintf("for %s, and then destroyed", t.service.Retain)
+		}
+		risks = append(risks, fmt.Sprintf("%s will start empty. Its data on %s is kept %s.", t, c.Placement.Host, kept))
+	}
+	return plan{risks: risks, run: func() []string {
+		done := s.did(c.Service, "replacing %s, which leaves claim %s on %s", t, c.ID, c.Placement.Host)
+		if c.Active() {
+			s.end(c, statemachine.Replaced)
+		}
+		s.newClaim(c.Instance, t.service)
+		return []string{done}
+	}}, nil
+}
+
+// noteAway keeps the time since which a wanted claim has waited for its host.
+// A new leader knows nothing of hosts before its first audit, which proves no return.
+func (s *Scheduler) noteAway(c *claim, waitsFor statemachine.Obstacle) {
+	away := c.Active() && waitsFor == statemachine.ForHost
+	switch {
+	case away && c.AwaySince.IsZero():
+		c.AwaySince = s.now
+		s.noteClaim(c)
+	case !away && !c.AwaySince.IsZero() && (s.audit.answered || c.Task.Live() || !c.Active()):
+		c.AwaySince = time.Time{}
+		s.noteClaim(c)
+	}
+	if away {
+		if s.away[c.Service] == nil {
+			s.away[c.Service] = claimSet{}
+		}
+		s.away[c.Service][c.ID] = c
+	} else if delete(s.away[c.Service], c.ID); len(s.away[c.Service]) == 0 {
+		delete(s.away, c.Service)
+	}
+}
+
+// nextToReplace returns the claim that replaceAfter is counting down for, if
+// any, and says so or says why none is. Many lost hosts look like a partition,
+// after which the data is all still there, so it never acts on those.
+func (s *Scheduler) nextToReplace(service *state.Service) (*claim, string) {
+	if service.ReplaceAfter == 0 || len(s.away[service.Name]) == 0 {
+		return nil, ""
+	}
+	away := state.Sorted(s.away[service.Name])
+	if len(away) > 1 && 2*len(away) >= service.Instances {
+		return nil, fmt.Sprintf("replaceAfter does not act while half of the instances or more are out of touch (%s)", names(away))
+	}
+	for _, c := range s.state.Standing(service.Name) {
+		if c.Active() && !c.Ready() && s.away[service.Name][c.ID] == nil {
+			return nil, fmt.Sprintf("replaceAfter does not act until %s is ready", c.Instance)
+		}
+	}
+	away = slices.DeleteFunc(away, func(c *claim) bool { return service.Pauses(c.Index) })
+	if len(away) == 0 {
+		return nil, ""
+	}
+	c := slices.MinFunc(away, func(a, b *claim) int { return a.AwaySince.Compare(b.AwaySince) })
+	return c, fmt.Sprintf("%s starts empty elsewhere at %s, unless its host is back", c.Instance, replaceAt(c, service).Format(time.RFC3339))
+}
+
+func replaceAt(c *claim, service *state.Service) time.Time {
+	return c.AwaySince.Add(time.Duration(service.ReplaceAfter))
+}
+
+func (s *Scheduler) replaceOverdue(service *state.Service) {
+	c, _ := s.nextToReplace(service)
+	// A stored "unreachable" may be an earlier leader's old news.
+	if c == nil || !s.mayPlace() || (c.Task.Live() && !s.watch(c).heard) || !s.reached(c.Instance, replaceAt(c, service)) {
+		return
+	}
+	s.announce(service.Name, "replacing %s: %s has been out of touch for %s", c.Instance, c.Placement.Host, service.ReplaceAfter)
+	s.end(c, statemachine.Replaced)
+}
