@@ -22,25 +22,32 @@ const LockedStatus = 199
 // does, which for "sh -c database" is the shell, at SIGTERM: so the wrapper
 // stays until all that inherited the lock are gone, and the database has its
 // grace. And without cgroups it leaves the other processes of an ended task
-// running: so a watcher kills the process group once the wrapper is gone.
+// running: so a watcher, deaf to SIGTERM, kills the process group once the
+// wrapper is gone.
+//
+// The environment is the user's, so its PATH may lack flock, and any variable
+// that is set here would overwrite one of the same name.
 var wrapper = fmt.Sprintf(`hold() {
-  { flock -n 9 || exit $(($? == 1 ? %d : 127))
-    if [ $# -gt 1 ]; then shift; hold "$@"; else last=$1; run; fi
+  { "$berth_flock" -n 9 || exit $(($? == 1 ? %d : 127))
+    if [ $# -gt 1 ]; then shift; hold "$@"; else berth_last=$1; run; fi
   } 9<"./$1"
 }
 run() {
-  flock 8
-  flock .berth-wrapper /bin/sh -c "kill -s KILL -- -$$" 8>&- 9<&- 2>/dev/null &
-  trap 'stopping=1' TERM
-  /bin/sh -c "$berth_command" 8>&-
+  "$berth_flock" 8
+  trap '' TERM
+  "$berth_flock" .berth-wrapper /bin/sh -c "kill -s KILL -- -$$" 8>&- 9<&- 2>/dev/null &
+  trap 'berth_stopping=1' TERM
+  /bin/sh -c -- "$berth_command" 8>&-
 }
-berth_command=$1 stopping= last=; shift
+berth_command=$1 berth_stopping=; shift
+berth_flock=$(PATH=/usr/bin:/bin:$PATH; command -v flock) ||
+  { echo "berth: this host lacks flock; install util-linux" >&2; exit 127; }
 exec 8>.berth-wrapper
 [ $# -gt 0 ] || { : >.berth-task; set -- .berth-task; }
 hold "$@"
-status=$?
-[ -z "$stopping" ] || flock "./$last" true
-exit $status`, LockedStatus)
+berth_status=$?
+[ -z "$berth_stopping" ] || "$berth_flock" 9 9<"./$berth_last"
+exit $berth_status`, LockedStatus)
 
 // Arguments returns the argument vector, from argv[0] on, that runs a command
 // under /bin/sh with its volumes locked.
