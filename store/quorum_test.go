@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -15,43 +16,45 @@ import (
 	"go.uber.org/zap"
 )
 
-// startPair runs a two-member etcd. It returns one member's address, and a
-// function that stops the other and with it the quorum.
-func startPair(t *testing.T) (addr string, loseQuorum func()) {
+// startCluster runs an etcd of several members. It returns the first one's
+// address, and a function that stops the last.
+func startCluster(t *testing.T, size int, options ...func(*embed.Config)) (addr string, stopLast func()) {
 	t.Helper()
-	var peers [2]url.URL
-	var reserved [2]net.Listener
+	peers, reserved, initial := make([]url.URL, size), make([]net.Listener, size), make([]string, size)
 	for i := range peers {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		must(t, err)
 		reserved[i], peers[i] = l, url.URL{Scheme: "http", Host: l.Addr().String()}
+		initial[i] = fmt.Sprintf("%d=%s", i, &peers[i])
 	}
-	var members [2]*embed.Etcd
-	var stop func()
+	members := make([]*embed.Etcd, size)
 	for i := range members {
 		cfg := embed.NewConfig()
 		cfg.Name, cfg.Dir = fmt.Sprint(i), t.TempDir()
 		cfg.ListenPeerUrls, cfg.AdvertisePeerUrls = peers[i:i+1], peers[i:i+1]
 		cfg.ListenClientUrls = []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 		cfg.AdvertiseClientUrls = cfg.ListenClientUrls
-		cfg.InitialCluster = fmt.Sprintf("0=%s,1=%s", &peers[0], &peers[1])
+		cfg.InitialCluster = strings.Join(initial, ",")
 		cfg.TickMs, cfg.ElectionMs = 50, 500
 		cfg.EnableGRPCGateway = false
 		cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+		for _, option := range options {
+			option(cfg)
+		}
 		must(t, reserved[i].Close())
 		member, err := embed.StartEtcd(cfg)
 		must(t, err)
-		members[i], stop = member, sync.OnceFunc(member.Close)
-		t.Cleanup(stop)
+		members[i], stopLast = member, sync.OnceFunc(member.Close)
+		t.Cleanup(stopLast)
 	}
 	for _, member := range members {
 		receive(t, member.Server.ReadyNotify(), "etcd to start")
 	}
-	return members[0].Clients[0].Addr().String(), stop
+	return members[0].Clients[0].Addr().String(), stopLast
 }
 
 func TestMemberWithoutALeaderIsNotBelieved(t *testing.T) {
-	addr, loseQuorum := startPair(t)
+	addr, loseQuorum := startCluster(t, 2)
 	s := open(t, addr, "berth")
 	term := lead(t, s, "a")
 	watching := make(chan int64, 10)
@@ -69,5 +72,14 @@ func TestMemberWithoutALeaderIsNotBelieved(t *testing.T) {
 	defer cancel()
 	if err := term.Confirm(ctx); err == nil || errors.Is(err, ErrTermLost) || term.Err() != nil {
 		t.Errorf("Confirm: %v; term: %v", err, term.Err())
+	}
+
+	// Nor is its copy loaded, and a write could land once the quorum is back.
+	ctx, cancel = context.WithTimeout(t.Context(), 500*time.Millisecond)
+	defer cancel()
+	load := inBackground(func() error { _, err := s.Load(ctx); return err })
+	wantUnknown(t, term, term.Commit(ctx, []Change{{put("k", "v")}}))
+	if receive(t, load, "Load") == nil {
+		t.Error("Load succeeded")
 	}
 }

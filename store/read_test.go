@@ -124,6 +124,54 @@ func TestWatchAsksForAReload(t *testing.T) {
 	}
 }
 
+func TestAFollowerCatchesUpAcrossACompaction(t *testing.T) {
+	addr := startEtcd(t)
+	network := startProxy(t, addr)
+	writer, follower := open(t, addr, "berth"), open(t, network.addr, "berth")
+	term := lead(t, writer, "a")
+	seen := make(chan []Record, 10)
+	follow := func() (Snapshot, <-chan error) {
+		snapshot, err := follower.Load(t.Context())
+		must(t, err)
+		return snapshot, inBackground(func() error {
+			return follower.Watch(t.Context(), snapshot.Revision, func(_ int64, changed []Record) { seen <- changed })
+		})
+	}
+	write := func(r Record) { must(t, term.Commit(t.Context(), []Change{{r}})) }
+	compact := func() {
+		_, err := writer.client.Compact(t.Context(), revision(t, writer))
+		must(t, err)
+	}
+	wantNext := func(r Record) {
+		t.Helper()
+		write(r)
+		if diff := cmp.Diff([]Record{r}, receive(t, seen, "the watch")); diff != "" {
+			t.Error(diff)
+		}
+	}
+
+	// A watch that keeps up does not notice a compaction.
+	_, watch := follow()
+	wantNext(put("k", "1"))
+	compact()
+	wantNext(put("k", "2"))
+
+	// One that was away must not skip what it missed.
+	release := network.hold(t)
+	network.disconnect()
+	write(put("other", "3"))
+	write(Record{Key: "k"})
+	compact()
+	release()
+	if err := receive(t, watch, "Watch to end"); !errors.Is(err, ErrCompacted) || len(seen) > 0 {
+		t.Fatalf("Watch: %v, after %d more transactions", err, len(seen))
+	}
+	if snapshot, _ := follow(); slices.ContainsFunc(snapshot.Records, func(r Record) bool { return r.Key == "k" }) {
+		t.Error("the deleted key was loaded")
+	}
+	wantNext(put("k", "4"))
+}
+
 func TestInstallationsDoNotSeeEachOther(t *testing.T) {
 	addr := startEtcd(t)
 	stores := map[string]*Store{"berth": open(t, addr, "berth"), "berth2": open(t, addr, "berth2")}
