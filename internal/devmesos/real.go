@@ -92,6 +92,8 @@ func (r *realMesos) start(ctx context.Context, agents []localmesos.Agent) error 
 
 func (r *realMesos) Address() string { return r.address }
 
+// Stop kills the daemons before the tasks, so that no framework hears of a
+// failure and launches again. Mesos has no orderly shutdown to wait for.
 func (r *realMesos) Stop() error {
 	r.stopping.Store(true)
 	for _, daemon := range r.daemons {
@@ -106,12 +108,13 @@ func (r *realMesos) daemonMark() string {
 	return "BERTH_DEV_MESOS_LOCK=" + filepath.Join(r.cfg.Dir, "mesos.lock")
 }
 
-// sweep ends the daemons before the tasks, so that no framework hears of a
-// failure and launches again. Mesos has no orderly shutdown to wait for.
+// sweep asks the tasks to end before it kills by the daemons' mark, because
+// each task descends from a launcher that has inherited that mark.
 func (r *realMesos) sweep() error {
-	tasks := process.Family{Marks: []string{localmesos.TaskMark(r.cfg.Dir)}}
-	daemons := process.Family{Marks: []string{r.daemonMark()}}
-	return errors.Join(daemons.Kill(), tasks.End(localmesos.StopGrace))
+	family := process.Family{Marks: []string{localmesos.TaskMark(r.cfg.Dir)}}
+	err := family.End(localmesos.StopGrace)
+	family.Marks = append(family.Marks, r.daemonMark())
+	return errors.Join(err, family.Kill())
 }
 
 func (r *realMesos) logDir() string { return filepath.Join(r.cfg.Dir, "logs") }
@@ -128,8 +131,8 @@ func (r *realMesos) spawn(name, program string, flags []string) error {
 	cmd.Dir, cmd.Stdout, cmd.Stderr = r.cfg.Dir, log, log
 	// Mesos reads every MESOS_ variable as a flag, and hands LIBPROCESS_IP to its executors.
 	cmd.Env = []string{r.daemonMark(), "LIBPROCESS_IP=" + loopback, "PATH=" + os.Getenv("PATH")}
-	if libraries, ok := os.LookupEnv("LD_LIBRARY_PATH"); ok {
-		cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+libraries)
+	for name, value := range loaderEnvironment() {
+		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	err = r.guard.Start(cmd)
 	_ = log.Close() // Nothing was written through this handle.

@@ -96,6 +96,10 @@ func (r *realMesos) prepareAgent(agent localmesos.Agent) ([]string, error) {
 		}
 		attributes = append(attributes, a.Name+":"+value)
 	}
+	environment, err := json.Marshal(loaderEnvironment())
+	if err != nil {
+		return nil, err
+	}
 	return []string{
 		"--master=" + r.address, "--ip=" + loopback, "--port=" + strconv.Itoa(port), "--hostname=" + agent.Hostname,
 		"--resources=[" + strings.Join(resources, ",") + "]", "--attributes=" + strings.Join(attributes, ";"),
@@ -103,7 +107,23 @@ func (r *realMesos) prepareAgent(agent localmesos.Agent) ([]string, error) {
 		"--fetcher_cache_dir=" + filepath.Join(workDir, "fetcher"),
 		"--containerizers=mesos", "--launcher=posix", "--isolation=filesystem/posix,posix/cpu,posix/mem",
 		"--no-systemd_enable_support", "--no-switch_user", "--registration_backoff_factor=10ms",
+		"--executor_environment_variables=" + string(environment),
+		// If this process is killed, the guard kills the agents, and executors end
+		// their tasks after this long. Any sooner races with Stop, which could end
+		// an executor while it has its task suspended.
+		"--recovery_timeout=2secs",
+		// A restarted agent waits this long even when it has no executor left.
+		"--executor_reregistration_timeout=100ms",
 	}, nil
+}
+
+// loaderEnvironment lets the daemons and executors find a libmesos that is not installed.
+func loaderEnvironment() map[string]string {
+	environment := map[string]string{}
+	if libraries, ok := os.LookupEnv("LD_LIBRARY_PATH"); ok {
+		environment["LD_LIBRARY_PATH"] = libraries
+	}
+	return environment
 }
 
 // feignReboot tells an agent that its old processes are gone, as they are.
