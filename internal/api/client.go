@@ -1,0 +1,126 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/report"
+)
+
+const (
+	// failoverPatience is how long a command waits for a leader to be elected.
+	failoverPatience = 10 * time.Second
+	requestTimeout   = time.Minute
+	// probeTimeout is how long one of several replicas has to show that it is awake.
+	probeTimeout = time.Second
+)
+
+// Client talks to whichever of its replicas answers.
+type Client struct {
+	urls      []string
+	token     string
+	transport *http.Transport
+}
+
+// NewClient takes a URL, or several with commas. It makes no request.
+func NewClient(urls, token string) (*Client, error) {
+	c := &Client{token: token, transport: newTransport()}
+	for text := range strings.SplitSeq(urls, ",") {
+		base, err := ParseURL(text)
+		if err != nil {
+			return nil, err
+		}
+		c.urls = append(c.urls, base)
+	}
+	return c, nil
+}
+
+// ParseURL checks the address of a replica. Without a scheme it is http.
+func ParseURL(text string) (string, error) {
+	base := strings.TrimSpace(text)
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	if u, err := url.Parse(base); err != nil || u.Hostname() == "" || u.RawQuery != "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return "", fmt.Errorf("%q is not the URL of a scheduler, like http://10.0.0.5:7070", text)
+	}
+	return strings.TrimRight(base, "/"), nil
+}
+
+// Status reports on everything, or on one service, instance or claim.
+func (c *Client) Status(ctx context.Context, target string) (report.Status, error) {
+	return ask[report.Status](ctx, c, http.MethodGet, "status", url.Values{"target": {target}}, nil)
+}
+
+// Events returns those after a sequence. With wait, it gives one a moment to happen.
+func (c *Client) Events(ctx context.Context, target string, after uint64, wait bool) (Events, error) {
+	query := url.Values{"target": {target}, "after": {strconv.FormatUint(after, 10)}, "wait": {strconv.FormatBool(wait)}}
+	return ask[Events](ctx, c, http.MethodGet, "events", query, nil)
+}
+
+// Do sends a command. It sits out an election, but repeats nothing that may have taken effect.
+func (c *Client) Do(ctx context.Context, verb Verb, query url.Values, body []byte) (Result, error) {
+	for start := time.Now(); ; {
+		result, err := ask[Result](ctx, c, http.MethodPost, string(verb), query, body)
+		if !Is(err, NoLeader) || time.Since(start) > failoverPatience || !sleep(ctx, 50*time.Millisecond) {
+			return result, err
+		}
+	}
+}
+
+func ask[T any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var failures []string
+	for range c.urls {
+		base := c.urls[0]
+		status, answer, err := c.attempt(ctx, base, method, path+"?"+query.Encode(), body)
+		if err == nil {
+			if result, err = decode[T](base, status, answer); !Is(err, NoLeader) {
+				return result, err
+			}
+		} else if Is(err, OutcomeUnknown) {
+			return result, err
+		}
+		c.urls = append(c.urls[1:], base)
+		if Is(err, NoLeader) {
+			return result, err
+		}
+		failures = append(failures, fmt.Sprintf("%s: %v", base, err))
+	}
+	return result, errors.New("no scheduler answers (" + strings.Join(failures, "; ") + ")")
+}
+
+func (c *Client) attempt(ctx context.Context, base, method, path string, body []byte) (int, []byte, error) {
+	header := http.Header{"Authorization": {"Bearer " + c.token}}
+	if len(c.urls) > 1 {
+		probe, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		if _, _, err := exchange(probe, c.transport, http.MethodGet, base+"/v1/replica", header, nil); err != nil {
+			return 0, nil, err
+		}
+	}
+	status, answer, err := exchange(ctx, c.transport, method, base+"/v1/"+path, header, body)
+	if err != nil && method != http.MethodGet && !unsent(err) {
+		err = fail(OutcomeUnknown, "%s did not answer (%v), so the command may or may not have taken effect; `berth events` shows which", base, err)
+	}
+	return status, answer, err
+}
+
+func decode[T any](base string, status int, answer []byte) (result T, err error) {
+	var failure errorBody
+	switch {
+	case status == http.StatusOK && json.Unmarshal(answer, &result) == nil:
+		return result, nil
+	case json.Unmarshal(answer, &failure) == nil && failure.Error != nil:
+		return result, failure.Error
+	}
+	return result, fmt.Errorf("%s does not answer as a berth scheduler would (HTTP %d)", base, status)
+}

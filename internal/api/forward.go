@@ -1,0 +1,117 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	// forwardedHeader keeps two replicas that each take the other for the leader from going in circles.
+	forwardedHeader = "Berth-Forwarded"
+	// askEtcd bounds the question of who leads, and is how often it is repeated while the leader is silent.
+	askEtcd = time.Second
+)
+
+func (r request) forwarded() bool { return r.Header.Get(forwardedHeader) != "" }
+
+// forward has the leader answer. It writes nothing if it returns an error.
+func (s *Server) forward(w http.ResponseWriter, r request) *Error {
+	if r.forwarded() {
+		return s.noLeader()
+	}
+	leader := s.leader(r.Context())
+	if leader == "" || leader == s.replica.Advertise {
+		return s.noLeader()
+	}
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	go func() {
+		// A frozen leader never answers, but it does lose its term.
+		for sleep(ctx, askEtcd) {
+			if s.leader(ctx) != leader {
+				cancel(errors.New("it lost its term"))
+			}
+		}
+	}()
+
+	header := http.Header{"Authorization": r.Header["Authorization"], forwardedHeader: {"1"}}
+	status, body, err := exchange(ctx, s.peers, r.Method, strings.TrimSuffix(leader, "/")+r.URL.RequestURI(), header, r.body)
+	switch {
+	case err != nil && (r.Method == http.MethodGet || unsent(err)):
+		return fail(NoLeader, "the leader at %s does not answer (%v)", leader, err)
+	case err != nil:
+		return fail(OutcomeUnknown, "the leader at %s did not answer (%v), so the command may or may not have taken effect; `berth events` shows which", leader, err)
+	case status == http.StatusUnauthorized:
+		return fail(Unavailable, "the leader at %s has another token; give every replica the same", leader)
+	case status == http.StatusServiceUnavailable && r.Method == http.MethodGet:
+		return s.noLeader()
+	}
+	writeHeader(w, status)
+	_, _ = w.Write(body)
+	return nil
+}
+
+// leader returns "" if none leads, or etcd cannot say.
+func (s *Server) leader(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, askEtcd)
+	defer cancel()
+	leader, _ := s.replica.Store.Leader(ctx)
+	return leader
+}
+
+func (s *Server) noLeader() *Error {
+	if trouble := s.replica.Trouble(); trouble != "" {
+		return fail(NoLeader, "no scheduler leads: %s", trouble)
+	}
+	return fail(NoLeader, "no scheduler leads just now")
+}
+
+func (e *Error) orNil() error {
+	if e == nil {
+		return nil
+	}
+	return e
+}
+
+// newTransport ignores the proxy variables, since a proxy would see the token.
+// It keeps no connections: on a dead one, a command's fate would be unknown.
+func newTransport() *http.Transport {
+	return &http.Transport{DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: 2 * time.Second}).DialContext}
+}
+
+func exchange(ctx context.Context, transport *http.Transport, method, url string, header http.Header, body []byte) (int, []byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	req.Header = header
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	answer, err := io.ReadAll(resp.Body)
+	return resp.StatusCode, answer, err
+}
+
+// unsent reports whether a request failed before any of it left.
+func unsent(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "dial"
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,114 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/berth/berth/internal/report"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/state"
+)
+
+// longPoll is how long a request for events waits for one.
+const longPoll = time.Second
+
+// Events is a stretch of the event log.
+type Events struct {
+	Events []state.Event `json:"events"`
+	// Last is the sequence of the latest event, whatever it is about.
+	Last uint64 `json:"last"`
+}
+
+// Replica says what the replica that was asked is doing.
+type Replica struct {
+	Advertise string `json:"advertise"`
+	Leading   bool   `json:"leading"`
+}
+
+func (s *Server) readRoutes() []route {
+	return []route{
+		{pattern: "GET /v1/status", parameters: []string{"target"}, serve: s.status},
+		{pattern: "GET /v1/events", parameters: []string{"target", "after", "wait"}, serve: s.events},
+		{pattern: "GET /v1/replica", serve: func(w http.ResponseWriter, _ request) error {
+			write(w, http.StatusOK, Replica{Advertise: s.replica.Advertise, Leading: s.replica.Leading()})
+			return nil
+		}},
+	}
+}
+
+func (s *Server) status(w http.ResponseWriter, r request) error {
+	var unled *Error
+	if !s.replica.Leading() {
+		if unled = s.forward(w, r); unled == nil || r.forwarded() {
+			return unled.orNil()
+		}
+	}
+	target := r.query.Get("target")
+	// With nothing read yet, the problems below are all that there is to say.
+	status := report.Build(state.New(), nil, "")
+	loaded := s.replica.Read(func(st *state.State, leader *scheduler.Scheduler) { status = report.Build(st, leader, target) })
+	switch trouble := s.replica.Trouble(); {
+	case !loaded:
+		status.Problems = append(status.Problems, cmp.Or(unled, s.noLeader()).Message+"; this scheduler has not read the store yet")
+	case status.Stale:
+		status.Problems = append(status.Problems, cmp.Or(unled, s.noLeader()).Message+"; tasks run on, and this is the last state that was read")
+	case target != "" && len(status.Services) == 0:
+		return fail(NotFound, "there is no service, instance or claim %q; `berth status` lists them", target)
+	case trouble != "":
+		status.Problems = append(status.Problems, trouble)
+	}
+	if !status.Stale {
+		status.Leader = s.replica.Advertise
+	}
+	write(w, http.StatusOK, status)
+	return nil
+}
+
+// events needs no leader: a standby's copy is only moments behind.
+func (s *Server) events(w http.ResponseWriter, r request) error {
+	after, err := strconv.ParseUint(cmp.Or(r.query.Get("after"), "0"), 10, 64)
+	if err != nil {
+		return fail(Invalid, "after must be the sequence number of an event")
+	}
+	wait, err := r.flag("wait")
+	if err != nil {
+		return err
+	}
+	if !wait && !s.replica.Leading() && s.forward(w, r) == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), longPoll)
+	defer cancel()
+	for target := r.query.Get("target"); ; {
+		var out Events
+		changed := s.replica.Changed()
+		if !s.replica.Read(func(st *state.State, _ *scheduler.Scheduler) {
+			out = Events{Events: append([]state.Event{}, st.Events.After(after)...), Last: st.Events.Last()}
+		}) {
+			return s.noLeader()
+		}
+		out.Events = slices.DeleteFunc(out.Events, func(e state.Event) bool {
+			return target != "" && target != e.Service && target != e.Instance && target != string(e.Claim)
+		})
+		if len(out.Events) > 0 || !wait || ctx.Err() != nil {
+			write(w, http.StatusOK, out)
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (r request) flag(name string) (bool, error) {
+	set, err := strconv.ParseBool(cmp.Or(r.query.Get(name), "false"))
+	if err != nil {
+		return false, fail(Invalid, "%s must be true or false", name)
+	}
+	return set, nil
+}

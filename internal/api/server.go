@@ -1,0 +1,113 @@
+// Package api is the HTTP API of a replica, and its client. Any replica answers
+// any request: a standby passes it to the leader.
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/replica"
+)
+
+// Server serves the API.
+type Server struct {
+	replica *replica.Replica
+	// peers carries requests to the leader.
+	peers *http.Transport
+}
+
+// request is an HTTP request with its parameters checked and its body read.
+type request struct {
+	*http.Request
+	query url.Values
+	body  []byte
+}
+
+// route is one method and path.
+type route struct {
+	pattern    string
+	parameters []string
+	maxBody    int64
+	serve      func(http.ResponseWriter, request) error
+}
+
+// NewHandler returns the API of a replica. Every request must carry the token.
+func NewHandler(r *replica.Replica, token string) http.Handler {
+	s := &Server{replica: r, peers: newTransport()}
+	mux := http.NewServeMux()
+	for _, route := range slices.Concat(s.readRoutes(), s.commandRoutes()) {
+		mux.Handle(route.pattern, route)
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		WriteError(w, fail(NotFound, "there is no route %s %s", r.Method, r.URL.EscapedPath()))
+	})
+	return RequireToken(token, mux)
+}
+
+// RequireToken lets only requests with the bearer token through.
+func RequireToken(token string, next http.Handler) http.Handler {
+	want := sha256.Sum256([]byte(token))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		given, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+		if got := sha256.Sum256([]byte(given)); !bearer || given == "" || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+			w.Header().Set("WWW-Authenticate", `Bearer realm="berth"`)
+			WriteError(w, fail(Unauthorized, "the token is missing or wrong; set BERTH_TOKEN to the scheduler's"))
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (route route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	req, err := route.read(w, r)
+	if err == nil {
+		err = route.serve(w, req)
+	}
+	if err != nil {
+		WriteError(w, asError(err))
+	}
+}
+
+func (route route) read(w http.ResponseWriter, r *http.Request) (request, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return request{}, fail(Invalid, "the query is malformed: %v", err)
+	}
+	for name, values := range query {
+		if !slices.Contains(route.parameters, name) || len(values) > 1 {
+			return request{}, fail(Invalid, "the parameter %q is unknown or repeated; %s takes %s", name, route.pattern, strings.Join(route.parameters, ", "))
+		}
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, route.maxBody))
+	if errors.As(err, new(*http.MaxBytesError)) {
+		return request{}, fail(Invalid, "%s takes a body of at most %d MiB", route.pattern, route.maxBody>>20)
+	} else if err != nil {
+		return request{}, fail(Invalid, "the body broke off: %v", err)
+	}
+	return request{Request: r, query: query, body: body}, nil
+}
+
+// WriteError answers with an error.
+func WriteError(w http.ResponseWriter, e *Error) { write(w, statuses[e.Code], errorBody{e}) }
+
+// WriteResult answers that a command was carried out.
+func WriteResult(w http.ResponseWriter, result Result) { write(w, http.StatusOK, result) }
+
+func write[T any](w http.ResponseWriter, status int, body T) {
+	writeHeader(w, status)
+	// If this fails the client has gone, and there is nobody to tell.
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+func writeHeader(w http.ResponseWriter, status int) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"io"
+	"net/url"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/spec"
+)
+
+func fileFlag(cmd *cobra.Command, usage string) *string {
+	return cmd.Flags().StringP("file", "f", "", usage+"; - reads standard input")
+}
+
+// readFile stops one byte past the limit, which is enough to have it refused.
+func readFile(name string, limit int64) (text []byte, err error) {
+	file := os.Stdin
+	if name == "" {
+		return nil, badUsage("give a file with -f")
+	} else if name != "-" {
+		if file, err = os.Open(name); err != nil {
+			return nil, usageError{err}
+		}
+		defer func() { _ = file.Close() }()
+	}
+	if text, err = io.ReadAll(io.LimitReader(file, limit+1)); err != nil {
+		return nil, usageError{err}
+	}
+	return text, nil
+}
+
+func readServices(name string) (text []byte, services []spec.Service, err error) {
+	if text, err = readFile(name, spec.MaxFileSize); err != nil {
+		return nil, nil, err
+	}
+	if name == "-" {
+		name = "stdin"
+	}
+	services, err = spec.Parse(name, text)
+	return text, services, err
+}
+
+// applyOrder checks the file here too, so that a mistake shows with no scheduler up.
+func applyOrder(file string) (order, error) {
+	text, services, err := readServices(file)
+	o := order{verb: api.Apply, query: url.Values{"file": {file}}, body: text, goal: up}
+	for _, service := range services {
+		o.targets = append(o.targets, service.Name)
+	}
+	return o, err
+}
+
+func applyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "apply -f FILE", Short: "Create or change the services of a file", Args: cobra.NoArgs,
+		Example: "  berth apply -f deploy/examples/ledger.yaml --wait"}
+	file := fileFlag(cmd, "the service `file`, YAML or JSON")
+	change := changeFlags(cmd).waitFlags(cmd, "every instance is ready, or every job has ended")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		o, err := applyOrder(*file)
+		if err != nil {
+			return err
+		}
+		return change.run(cmd.Context(), o)
+	}
+	return cmd
+}
+
+func validateCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "validate -f FILE", Short: "Check a service file, with no scheduler", Args: cobra.NoArgs,
+		Long: "Check a service file, with no scheduler. With -o json, print its services with every default filled in."}
+	file, output := fileFlag(cmd, "the service `file`, YAML or JSON"), outputFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		_, services, err := readServices(*file)
+		if err != nil {
+			return err
+		}
+		if *output == asJSON {
+			return printJSON(services)
+		}
+		for _, s := range services {
+			say(os.Stdout, "%s: valid", s.Name)
+		}
+		return nil
+	}
+	return cmd
+}

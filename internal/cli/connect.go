@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/devcluster"
+)
+
+// connection is how a command finds the schedulers.
+type connection struct{ api, token, dir string }
+
+func connectionFlags(cmd *cobra.Command) *connection {
+	var c connection
+	cmd.Flags().StringVar(&c.api, "api", "", "a scheduler's `URL`, or several with commas (default: those of a running berth dev)")
+	cmd.Flags().StringVar(&c.token, "token", "", "the API's token; BERTH_TOKEN keeps it off the command line")
+	devDirFlag(cmd, &c.dir)
+	return &c
+}
+
+func devDirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "dir", "", "the `directory` of the berth dev to use, if several run")
+}
+
+func (c *connection) client() (*api.Client, error) {
+	urls, token := c.api, strings.TrimSpace(c.token)
+	if urls == "" || token == "" {
+		dev, err := devcluster.Find(c.dir)
+		switch {
+		case urls != "" && !slices.Contains(dev.Schedulers, urls):
+			// A cluster's token goes to no other address.
+			return nil, missing("token")
+		case errors.Is(err, devcluster.ErrNotRunning):
+			return nil, fmt.Errorf("%w; start one, or set BERTH_API and BERTH_TOKEN to reach a scheduler", err)
+		case err != nil:
+			return nil, err
+		case len(dev.Schedulers) == 0:
+			return nil, errors.New("this `berth dev` runs no scheduler; set BERTH_API and BERTH_TOKEN to reach yours")
+		}
+		urls, token = cmp.Or(urls, strings.Join(dev.Schedulers, ",")), cmp.Or(token, dev.Token)
+	}
+	client, err := api.NewClient(urls, token)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return client, nil
+}

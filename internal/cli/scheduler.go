@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/user"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/mesosclient"
+	"github.com/berth/berth/internal/replica"
+)
+
+// schedulerSettings is one replica's.
+type schedulerSettings struct {
+	replica.Config
+	etcd                           *etcdSettings
+	tls                            *tlsSettings
+	masters, secret, listen, token string
+}
+
+func schedulerCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "scheduler --master A,B --etcd A,B --listen ADDR", Short: "Run one scheduler replica", Args: cobra.NoArgs,
+		Example: "  BERTH_TOKEN=… berth scheduler --master m1:5050,m2:5050 --etcd e1:2379,e2:2379 --listen 10.0.0.5:7070"}
+	s := &schedulerSettings{etcd: etcdFlags(cmd), tls: tlsFlags(cmd, "master", "the masters")}
+	flags := cmd.Flags()
+	flags.StringVar(&s.masters, "master", "", "the Mesos masters, as `host:port` or URLs, with commas")
+	flags.StringVar(&s.listen, "listen", "127.0.0.1:7070", "the `address` of the API")
+	flags.StringVar(&s.Advertise, "advertise", "", "the `URL` at which other replicas reach the API (default: from --listen)")
+	flags.StringVar(&s.token, "token", "", "the API's token, the same on every replica; BERTH_TOKEN keeps it off the command line")
+	flags.StringVar(&s.Scheduler.Role, "role", "berth", "the Mesos role that resources are reserved for")
+	flags.StringVar(&s.Scheduler.Principal, "principal", "", "the Mesos principal")
+	flags.StringVar(&s.secret, "secret", "", "its secret, for basic authentication; BERTH_SECRET keeps it off the command line")
+	flags.StringVar(&s.User, "user", "", "who tasks run as on the agents, fixed at the first registration (default: this process's user)")
+	flags.DurationVar(&s.Lease, "lease", 3*time.Second, "how long a dead leader keeps its term")
+	flags.DurationVar(&s.Scheduler.StagingTimeout, "staging-timeout", 10*time.Minute, "how long a task may stage before it is tried again; 0 is for ever")
+	flags.BoolVar(&s.Scheduler.New, "new", false, "vouch that Mesos holds nothing of this installation, if the store is empty and berth cannot see that")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) }
+	return cmd
+}
+
+// rolePattern is a path of names, as Mesos takes it. The role * cannot reserve.
+var rolePattern = regexp.MustCompile(`^[^-/\s\\][^/\s\\]*(/[^-/\s\\][^/\s\\]*)*$`)
+
+func (s *schedulerSettings) check() (err error) {
+	s.token = strings.TrimSpace(s.token)
+	switch role := s.Scheduler.Role; {
+	case len(list(s.masters)) == 0:
+		return missing("master")
+	case s.token == "":
+		return badUsage("the API needs a token, since whoever can call it can run commands on the cluster; set BERTH_TOKEN")
+	case !rolePattern.MatchString(role) || strings.Contains(role, "*"):
+		return badUsage("%q is not a role that can reserve; use a name such as berth", role)
+	case s.Lease < time.Second:
+		return badUsage("--lease must be at least 1s")
+	case s.Scheduler.StagingTimeout < 0:
+		return badUsage("--staging-timeout cannot be negative")
+	}
+	if _, _, err := net.SplitHostPort(s.listen); err != nil {
+		return badUsage("--listen: %w", err)
+	}
+	if s.Advertise != "" {
+		if s.Advertise, err = api.ParseURL(s.Advertise); err != nil {
+			return badUsage("--advertise: %w", err)
+		}
+	}
+	if s.User == "" {
+		current, err := user.Current()
+		if err != nil {
+			return badUsage("give --user: %w", err)
+		}
+		s.User = current.Username
+	}
+	return nil
+}
+
+func (s *schedulerSettings) run(ctx context.Context) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	s.Log, s.Scheduler.Name = slog.New(slog.NewTextHandler(os.Stderr, nil)), s.etcd.name
+	secure, err := s.tls.config(list(s.masters))
+	if err != nil {
+		return err
+	}
+	if s.Mesos, err = mesosclient.New(mesosclient.Config{Masters: list(s.masters), Principal: s.Scheduler.Principal, Secret: s.secret, TLS: secure}); err != nil {
+		return usageError{err}
+	}
+	defer s.Mesos.Close()
+
+	st, client, err := s.etcd.open(ctx)
+	for errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		s.Log.Warn("waiting to log in to etcd", "error", err)
+		st, client, err = s.etcd.open(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Close() }()
+	s.Store = st
+	return s.serve(ctx)
+}
+
+func (s *schedulerSettings) serve(ctx context.Context) error {
+	listener, err := net.Listen("tcp", s.listen)
+	if err != nil {
+		return err
+	}
+	if s.Advertise == "" {
+		if s.Advertise, err = advertised(listener.Addr().(*net.TCPAddr)); err != nil {
+			return err
+		}
+	}
+	r := replica.New(s.Config)
+	server := &http.Server{Handler: api.NewHandler(r, s.token), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
+		IdleTimeout: time.Minute, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn)}
+	// Serve returns only at the shutdown: it outwaits errors such as a lack of descriptors.
+	go func() { _ = server.Serve(listener) }()
+	s.Log.Info("serving the API", "listen", listener.Addr().String(), "advertise", s.Advertise)
+	err = r.Run(ctx)
+
+	// The term is handed over by now. This only lets the last answers leave.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 200*time.Millisecond)
+	defer cancel()
+	_ = server.Shutdown(ctx)
+	return err
+}
+
+// advertised names the host if the API listens on all its addresses.
+func advertised(address *net.TCPAddr) (string, error) {
+	if !address.IP.IsUnspecified() {
+		return "http://" + address.String(), nil
+	}
+	host, err := os.Hostname()
+	return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port)), err
+}

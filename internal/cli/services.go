@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/spec"
+)
+
+func serviceCommands() []*cobra.Command {
+	return []*cobra.Command{
+		scaleCommand(),
+		targeted(api.Restart, "restart SERVICE|INSTANCE", "Restart an instance in place, or each of a service's in turn", up, "they are ready again"),
+		targeted(api.Pause, "pause SERVICE|INSTANCE", "Stop tasks, and keep their reservations, volumes and ports", settled, "the tasks have ended"),
+		targeted(api.Resume, "resume SERVICE|INSTANCE", "End a pause, or adopt a service's held claims", up, "the instances are ready"),
+		targeted(api.Replace, "replace INSTANCE", "Start an instance again empty, on a new claim; the old one keeps its data", up, "it is ready"),
+		deleteCommand(),
+		targeted(api.Undelete, "undelete SERVICE", "Bring a deleted service back, on its data", up, "every instance is ready"),
+		purgeCommand(),
+	}
+}
+
+func orderOn(verb api.Verb, target string, goal goal) order {
+	return order{verb: verb, query: url.Values{"target": {target}}, targets: []string{target}, goal: goal}
+}
+
+// targeted is a command with one argument and no flags of its own. With no goal it has no --wait.
+func targeted(verb api.Verb, use, short string, goal goal, until string) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
+	change := changeFlags(cmd)
+	if goal != nil {
+		change.waitFlags(cmd, until)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return change.run(cmd.Context(), orderOn(verb, args[0], goal))
+	}
+	return cmd
+}
+
+func scaleCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "scale SERVICE N", Short: "Change the count of instances; those scaled in keep their data", Args: cobra.ExactArgs(2)}
+	change := changeFlags(cmd).waitFlags(cmd, "that many are ready, and the others have stopped")
+	badCount := func(text string) error {
+		return badUsage("%s is not a count of instances; give one from 0 to %d", text, spec.MaxInstances)
+	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		// A negative count reads as a flag.
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+			if n, err := strconv.Atoi(unknown.GetSpecifiedShortnames()); err == nil {
+				return badCount(fmt.Sprint(-n))
+			}
+		}
+		return err
+	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if n, err := strconv.Atoi(args[1]); err != nil || n < 0 || n > spec.MaxInstances {
+			return badCount(strconv.Quote(args[1]))
+		}
+		o := orderOn(api.Scale, args[0], up)
+		o.query.Set("instances", args[1])
+		return change.run(cmd.Context(), o)
+	}
+	return cmd
+}
+
+func deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "delete SERVICE", Short: "Stop a service, and keep its data unless told to purge", Args: cobra.ExactArgs(1)}
+	purge := cmd.Flags().Bool("purge", false, "destroy its volumes and free its reservations too")
+	change := changeFlags(cmd).waitFlags(cmd, "its tasks have ended, and what is purged is Unreserved")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o := orderOn(api.Delete, args[0], stopped)
+		o.query.Set("purge", fmt.Sprint(*purge))
+		return change.run(cmd.Context(), o)
+	}
+	return cmd
+}
+
+func purgeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "purge SERVICE|INSTANCE|CLAIM", Short: "Destroy the data of Finished claims", Args: cobra.ExactArgs(1)}
+	giveUp := cmd.Flags().Bool("give-up", false, "stop waiting for the host of a claim that is already purged")
+	change := changeFlags(cmd).waitFlags(cmd, "they are Unreserved")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o := orderOn(api.Purge, args[0], released)
+		if *giveUp {
+			o.verb = api.GiveUp
+		}
+		return change.run(cmd.Context(), o)
+	}
+	return cmd
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/report"
+	"github.com/berth/berth/internal/spec"
+)
+
+// goal reports whether a wait is over. The service is nil once nothing of it is left.
+type goal func(*report.Service) (bool, error)
+
+func settled(s *report.Service) (bool, error) { return s == nil || s.Settled, nil }
+
+func released(s *report.Service) (bool, error) { return s == nil || s.Releasing == 0, nil }
+
+func stopped(s *report.Service) (bool, error) {
+	return s == nil || (s.Settled && s.Releasing == 0), nil
+}
+
+// up is for instances to be ready, and for jobs to succeed.
+func up(s *report.Service) (bool, error) {
+	switch {
+	case s == nil || s.Deleted:
+		return true, errors.New("it was deleted meanwhile")
+	case s.Settled && s.Kind == spec.KindJob && s.Failed > 0:
+		return true, fmt.Errorf("%d of %d instances failed%s", s.Failed, s.Wanted, obstacles(*s))
+	}
+	return s.Settled, nil
+}
+
+// await shows the events of each target until the order's goal is met.
+func await(ctx context.Context, client *api.Client, o order, after uint64, timeout time.Duration) error {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+		defer cancel()
+	}
+	for _, target := range o.targets {
+		if err := awaitTarget(ctx, client, target, o.goal, after); err != nil {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+	}
+	return nil
+}
+
+func awaitTarget(ctx context.Context, client *api.Client, target string, reached goal, after uint64) error {
+	var cause string
+	for ctx.Err() == nil {
+		asked := time.Now()
+		status, err := client.Status(ctx, target)
+		// However large the service, a waiting client takes at most half of the leader's time.
+		rest := time.Since(asked)
+		var over bool
+		switch {
+		case api.Is(err, api.NotFound):
+			over, err = reached(nil)
+		case api.Is(err, api.Unauthorized):
+			return err
+		case err == nil && !status.Stale:
+			over, err = reached(&status.Services[0])
+			cause = indented(status.Problems) + obstacles(status.Services[0])
+		case err == nil:
+			cause = indented(status.Problems)
+		case ctx.Err() == nil:
+			// The replica may be restarting.
+			cause, rest = indented([]string{err.Error()}), 200*time.Millisecond
+		}
+		if events, err := client.Events(ctx, target, after, !over); err == nil {
+			printEvents(os.Stderr, events.Events)
+			after = max(after, events.Last)
+		} else {
+			rest = 200 * time.Millisecond
+		}
+		if over {
+			return err
+		}
+		sleep(ctx, rest)
+	}
+	return fmt.Errorf("%w; the command stands, and berth keeps at it%s", context.Cause(ctx), cause)
+}
+
+// obstacles says what the service's instances wait for.
+func obstacles(s report.Service) string {
+	const most = 10
+	lines := s.Notices
+	for _, i := range s.Instances {
+		if note := note(i); note != "" {
+			lines = append(lines, fmt.Sprintf("%s is %s: %s", i.Name, i.Phase, note))
+		}
+	}
+	if len(lines) > most {
+		lines = append(lines[:most], fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	return indented(lines)
+}
+
+func indented(lines []string) string {
+	var out strings.Builder
+	for _, line := range lines {
+		out.WriteString("\n  " + inert(line))
+	}
+	return out.String()
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

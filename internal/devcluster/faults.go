@@ -1,0 +1,98 @@
+package devcluster
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"path/filepath"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/devmesos"
+	"github.com/berth/berth/internal/localetcd"
+)
+
+// Fault is something that can be done to a running cluster by hand.
+type Fault struct {
+	Name string
+	// Argument names what it is done to, if it takes that.
+	Argument string
+	About    string
+	inflict  func(c *Cluster, ctx context.Context, argument string) error
+}
+
+// Faults are all that there are.
+var Faults = []Fault{
+	onAgent("kill-agent", "Kill an agent; its tasks run on", (*devmesos.Cluster).KillAgent),
+	onAgent("power-off-agent", "Kill an agent and its tasks", (*devmesos.Cluster).PowerOffAgent),
+	onAgent("start-agent", "Start an agent that is down", (*devmesos.Cluster).StartAgent),
+	onAgent("reboot-agent", "Kill an agent and its tasks, and start it again", (*devmesos.Cluster).RebootAgent),
+	onAgent("freeze-agent", "Cut an agent off, as a partition does; its tasks run on", (*devmesos.Cluster).FreezeAgent),
+	onAgent("thaw-agent", "End the partition", (*devmesos.Cluster).ThawAgent),
+	onAgent("renew-agent-id", "Restart an agent under a new ID; its old tasks run on, unknown to Mesos", (*devmesos.Cluster).RenewAgentID),
+	onAgent("wipe-agent-meta", "The same, and lose its reservations; the files stay", (*devmesos.Cluster).WipeAgentMeta),
+	onAgent("mark-agent-gone", "Ban an agent's ID at the master", (*devmesos.Cluster).MarkAgentGone),
+	onMaster("stop-master", "Kill the master", (*devmesos.Cluster).StopMaster),
+	onMaster("start-master", "Start the master again", (*devmesos.Cluster).StartMaster),
+	onMaster("restart-master", "Kill the master and start it again", (*devmesos.Cluster).RestartMaster),
+	{"teardown", "FRAMEWORK", "Remove a framework, whose ID `berth status -o json` shows, and kill its tasks",
+		func(c *Cluster, ctx context.Context, id string) error {
+			return c.mesos.Teardown(ctx, mesos.FrameworkID{Value: id})
+		}},
+	{"stop-etcd", "", "Stop etcd", func(c *Cluster, _ context.Context, _ string) error { c.stopEtcd(); return nil }},
+	{"start-etcd", "", "Start etcd again", func(c *Cluster, ctx context.Context, _ string) error { return c.resumeEtcd(ctx) }},
+}
+
+func onAgent(name, about string, do func(*devmesos.Cluster, context.Context, string) error) Fault {
+	return Fault{name, "HOST", about, func(c *Cluster, ctx context.Context, host string) error { return do(c.mesos, ctx, host) }}
+}
+
+func onMaster(name, about string, do func(*devmesos.Cluster, context.Context) error) Fault {
+	return Fault{name, "", about, func(c *Cluster, ctx context.Context, _ string) error { return do(c.mesos, ctx) }}
+}
+
+func (c *Cluster) stopEtcd() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.etcd != nil {
+		c.etcd.Stop()
+		c.etcd = nil
+	}
+}
+
+func (c *Cluster) resumeEtcd(ctx context.Context) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.etcd != nil {
+		return errors.New("etcd is running")
+	}
+	c.etcd, err = localetcd.Start(ctx, filepath.Join(c.config.Dir, "etcd"), int(netip.MustParseAddrPort(c.Etcd).Port()))
+	return err
+}
+
+// startControl serves each fault as a command of the API's form, under the same token.
+func (c *Cluster) startControl(context.Context) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	for _, fault := range Faults {
+		mux.HandleFunc("POST /v1/"+fault.Name, func(w http.ResponseWriter, r *http.Request) {
+			if err := fault.inflict(c, r.Context(), r.URL.Query().Get("target")); err != nil {
+				api.WriteError(w, &api.Error{Code: api.Conflict, Message: err.Error()})
+				return
+			}
+			api.WriteResult(w, api.Result{})
+		})
+	}
+	server := &http.Server{Handler: api.RequireToken(c.Token, mux), ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }()
+	c.Control = "http://" + listener.Addr().String()
+	c.undo = append(c.undo, server.Close)
+	return nil
+}

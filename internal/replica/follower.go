@@ -1,0 +1,78 @@
+package replica
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/berth/berth/internal/records"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/store"
+)
+
+// follower is a copy of the store, so that status works with no leader and no
+// etcd. A term never starts from it: it loads the store afresh.
+type follower struct {
+	mu    sync.RWMutex
+	state *state.State
+}
+
+func (f *follower) read(read func(*state.State, *scheduler.Scheduler)) bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.state != nil {
+		read(f.state, nil)
+	}
+	return f.state != nil
+}
+
+func (r *Replica) follow(ctx context.Context) error {
+	for {
+		// Whatever ended the watch, a compaction or a lost quorum, a fresh load mends it.
+		err := r.followOnce(ctx)
+		if unfit(err) {
+			return err
+		}
+		if !pause(ctx, retryPause) {
+			return nil
+		}
+		r.Log.Debug("loading the store again", "error", err)
+	}
+}
+
+func (r *Replica) followOnce(ctx context.Context) error {
+	st, revision, err := r.load(ctx)
+	if err != nil {
+		return err
+	}
+	update := func(change func()) {
+		r.follower.mu.Lock()
+		change()
+		r.follower.mu.Unlock()
+		r.announceChange()
+	}
+	update(func() { r.follower.state = st })
+	return r.Store.Watch(ctx, revision, func(_ int64, changed []store.Record) {
+		update(func() { records.Apply(st, changed) })
+		if t := r.leading.Load(); t != nil && slices.ContainsFunc(changed, func(r store.Record) bool { return t.unreadable[r.Key] }) {
+			t.stop(errRepaired)
+		}
+	})
+}
+
+// load also finds out, long before a failover depends on it, whether this replica could lead.
+func (r *Replica) load(ctx context.Context) (*state.State, int64, error) {
+	snapshot, err := r.Store.Load(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	st, err := records.Decode(snapshot)
+	if err != nil {
+		return nil, 0, err
+	}
+	if _, err := scheduler.New(r.Scheduler, st, nil).FrameworkInfo(r.User); err != nil && st.Framework.Role != "" {
+		return nil, 0, misconfigured{err}
+	}
+	return st, snapshot.Revision, nil
+}

@@ -1,0 +1,153 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth/berth/internal/mesosclient"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/statemachine"
+)
+
+const (
+	// queuedFrames is how far the loop may run ahead of a slow master.
+	queuedFrames = 256
+	// ackLanes is how many acknowledgements are in flight at once.
+	ackLanes = 16
+
+	// A link that fails sooner than steadyLink doubles the wait before the next.
+	steadyLink    = 10 * time.Second
+	firstRedial   = 50 * time.Millisecond
+	longestRedial = 2 * time.Second
+)
+
+var errResubscribe = errors.New("subscribing under another framework ID")
+
+// link is one attempt to subscribe, and the subscription that comes of it.
+type link struct {
+	life    context.Context
+	end     context.CancelCauseFunc
+	started time.Time
+	delay   time.Duration
+	calls   chan outgoing
+	acks    chan []*mesosapi.Call
+}
+
+type outgoing struct {
+	calls []*mesosapi.Call
+	// hangUp ends the link after the calls.
+	hangUp bool
+}
+
+// connect starts the next link. The previous one has ended.
+func (t *term) connect() {
+	l := &link{started: time.Now(), calls: make(chan outgoing, queuedFrames), acks: make(chan []*mesosapi.Call, queuedFrames)}
+	l.life, l.end = context.WithCancelCause(t.life)
+	if old := t.link; old != nil && time.Since(old.started) < steadyLink {
+		l.delay = min(max(2*old.delay, firstRedial), longestRedial)
+	}
+	t.link = l
+	info, err := t.core.FrameworkInfo(t.User)
+	go func() {
+		if pause(l.life, l.delay) && err == nil {
+			err = t.stream(l, info)
+		}
+		l.end(err)
+		why := context.Cause(l.life)
+		if t.life.Err() == nil {
+			t.note(&t.mesosTrouble, why, "not connected to Mesos")
+		}
+		t.post(message{last: true, input: scheduler.Disconnected{Why: why.Error(), Removed: errors.Is(why, mesosclient.ErrFrameworkRemoved)}})
+	}()
+}
+
+// stream subscribes, and passes events to the loop until that fails.
+func (t *term) stream(l *link, info mesos.FrameworkInfo) error {
+	subscription, err := t.Mesos.Subscribe(l.life, info, info.Roles, mesosclient.Hooks{
+		// The latest subscriber wins, so a deposed leader must not try.
+		Before: t.guard.Confirm,
+		Failed: func(err error) {
+			t.note(&t.mesosTrouble, err, "not connected to Mesos")
+			t.post(message{input: scheduler.Disconnected{Why: "no master leads: " + err.Error()}})
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer subscription.Close()
+	t.mesosTrouble.Store(nil)
+	t.Log.Info("subscribed", "master", subscription.Master(), "framework", subscription.FrameworkID())
+	go l.sendCalls(subscription)
+	go l.sendAcks(subscription)
+	t.post(message{input: scheduler.Subscribed{FrameworkID: statemachine.FrameworkID(subscription.FrameworkID())}})
+	for {
+		event, err := subscription.Next()
+		if err != nil {
+			return err
+		}
+		t.post(message{input: scheduler.Event{Event: event}})
+	}
+}
+
+func (l *link) send(frame scheduler.Frame) {
+	if frame.Resubscribe && len(frame.Calls) == 0 {
+		l.end(errResubscribe)
+	}
+	if len(frame.Calls) > 0 {
+		enqueue(l.life, l.calls, outgoing{frame.Calls, frame.Resubscribe})
+	}
+	if len(frame.Acks) > 0 {
+		enqueue(l.life, l.acks, frame.Acks)
+	}
+}
+
+func enqueue[T any](ctx context.Context, queue chan<- T, item T) {
+	select {
+	case queue <- item:
+	case <-ctx.Done():
+	}
+}
+
+// call ends the link if a call fails. It may yet arrive, and only a new
+// subscription voids the offers that it names.
+func (l *link) call(subscription *mesosclient.Subscription, call *mesosapi.Call) {
+	if err := subscription.Call(l.life, call); err != nil {
+		l.end(err)
+	}
+}
+
+func (l *link) sendCalls(subscription *mesosclient.Subscription) {
+	for {
+		select {
+		case <-l.life.Done():
+			return
+		case out := <-l.calls:
+			for _, call := range out.calls {
+				l.call(subscription, call)
+			}
+			if out.hangUp {
+				l.end(errResubscribe)
+			}
+		}
+	}
+}
+
+func (l *link) sendAcks(subscription *mesosclient.Subscription) {
+	var lanes errgroup.Group
+	lanes.SetLimit(ackLanes)
+	for {
+		select {
+		case <-l.life.Done():
+			return
+		case acks := <-l.acks:
+			for _, ack := range acks {
+				lanes.Go(func() error { l.call(subscription, ack); return nil })
+			}
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/mesos/mesos-go/api/v1/lib/master"
+
+	"github.com/berth/berth/internal/census"
+	"github.com/berth/berth/internal/records"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/store"
+)
+
+// maxBatch bounds the inputs of one step. Senders wait while that many are queued.
+const maxBatch = 4096
+
+var errRepaired = errors.New("an unreadable record was changed, so the store is loaded again")
+
+// term is this replica's time as leader.
+type term struct {
+	*Replica
+	guard *store.Term
+	// life ends with the term, and with it all that the term started.
+	life context.Context
+	stop context.CancelCauseFunc
+	// over is closed once the loop has answered all that it ever will.
+	over       chan struct{}
+	inbox      chan message
+	unreadable map[store.Key]bool
+
+	// mu is held from a step until its commit, so that nobody reads what is not stored.
+	mu sync.RWMutex
+	// core is nil once a commit has failed.
+	core *scheduler.Scheduler
+
+	// The rest belongs to the loop.
+	link     *link
+	requests requests
+}
+
+// message is an input, with what the loop must know beside it.
+type message struct {
+	input scheduler.Input
+	// last marks the end of a link.
+	last   bool
+	caller *caller
+}
+
+// lead returns why the term ended.
+func (r *Replica) lead(ctx context.Context, guard *store.Term) error {
+	t := &term{Replica: r, guard: guard, over: make(chan struct{}), inbox: make(chan message, maxBatch), unreadable: map[store.Key]bool{}}
+	t.life, t.stop = context.WithCancelCause(ctx)
+	defer close(t.over)
+	defer t.stop(nil)
+	go func() {
+		select {
+		case <-guard.Done():
+			t.stop(guard.Err())
+		case <-t.life.Done():
+		}
+	}()
+
+	st, _, err := r.load(t.life)
+	if err != nil {
+		return err
+	}
+	for _, u := range st.Unreadable {
+		t.unreadable[store.Key(u.Key)] = true
+	}
+	t.core = scheduler.New(r.Scheduler, st, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
+	r.Log.Info("leading", "advertise", r.Advertise)
+	r.electionTrouble.Store(nil)
+	r.leading.Store(t)
+	defer r.leading.Store(nil)
+	t.connect()
+	return t.loop()
+}
+
+func (t *term) loop() error {
+	wake := time.NewTimer(0)
+	defer wake.Stop()
+	for t.life.Err() == nil {
+		var batch []message
+		select {
+		case <-t.life.Done():
+			continue
+		case <-wake.C:
+		case m := <-t.inbox:
+			batch = append(batch, m)
+		}
+		for len(t.inbox) > 0 && len(batch) < maxBatch {
+			batch = append(batch, <-t.inbox)
+		}
+		frame, err := t.step(batch)
+		if err != nil {
+			return err
+		}
+		t.dispatch(frame, batch)
+		if wake.Stop(); !frame.Wake.IsZero() {
+			wake.Reset(time.Until(frame.Wake))
+		}
+	}
+	return context.Cause(t.life)
+}
+
+// step decides, and stores what was decided.
+func (t *term) step(batch []message) (scheduler.Frame, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var inputs []scheduler.Input
+	for _, m := range batch {
+		if m.caller == nil {
+			inputs = append(inputs, m.input)
+		} else if request, wanted := t.requests.admit(m.caller, t.core.State().Events.Last()); wanted {
+			inputs = append(inputs, request)
+		}
+	}
+	frame := t.core.Step(inputs, time.Now().UTC().Truncate(time.Millisecond))
+	err := t.commit(frame)
+	if err != nil {
+		t.core = nil
+		t.requests.abandon(frame.Replies, err)
+	}
+	return frame, err
+}
+
+// commit is bounded by the term and not by a shutdown, which would leave its outcome unknown.
+func (t *term) commit(frame scheduler.Frame) error {
+	ctx := context.WithoutCancel(t.life)
+	changes, err := records.Encode(frame.Delta)
+	switch {
+	case err != nil:
+		return err
+	case len(changes) > 0:
+		return t.guard.Commit(ctx, changes)
+	case frame.Confirm || len(frame.Replies) > 0:
+		// Even "unchanged" must not come from a leader that was deposed.
+		return t.guard.Confirm(ctx)
+	}
+	return nil
+}
+
+func (t *term) dispatch(frame scheduler.Frame, batch []message) {
+	t.link.send(frame)
+	if frame.Audit != nil {
+		go t.audit(*frame.Audit)
+	}
+	t.requests.answer(frame.Replies)
+	if len(frame.Delta.Pages) > 0 {
+		t.announceChange()
+	}
+	for _, page := range frame.Delta.Pages {
+		for _, e := range page {
+			t.Log.Info(e.Message, "service", e.Service, "instance", e.Instance, "phase", e.Phase)
+		}
+	}
+	// Only now, with any new framework ID stored, is it known what to subscribe with.
+	for _, m := range batch {
+		if m.last {
+			t.connect()
+		}
+	}
+}
+
+func (t *term) audit(audit scheduler.Audit) {
+	ask := func(call *master.Call) (*master.Response, error) { return t.Mesos.Operator(t.life, call) }
+	t.post(message{input: scheduler.Audited{ID: audit.ID, Census: census.Take(ask, t.Scheduler.Name, t.Scheduler.Role, audit.Tasks)}})
+}
+
+func (t *term) post(m message) {
+	enqueue(t.life, t.inbox, m)
+}
+
+func (t *term) read(read func(*state.State, *scheduler.Scheduler)) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.core == nil || t.life.Err() != nil {
+		return false
+	}
+	read(t.core.State(), t.core)
+	return true
+}
