@@ -65,6 +65,9 @@ func (c *Cluster) Inflict(now time.Time, host Host, fault Fault) {
 	c.drain(now, m)
 }
 
+// SetACLs changes the rights that this master and its successors grant.
+func (c *Cluster) SetACLs(acls ACLs) { c.master.cfg.ACLs = acls }
+
 // StopMaster kills the master, with all that it has not yet sent. Its
 // subscriptions close, and tasks run on.
 func (c *Cluster) StopMaster() {

@@ -12,6 +12,8 @@ type World struct {
 	*Cluster
 	// IgnoresTerm, if set, picks the processes that only SIGKILL ends.
 	IgnoresTerm func(*Process) bool
+	// Stalls, if set, picks the launches that stay in staging until they are killed.
+	Stalls func(StartProcess) bool
 	// Check, if set, answers checks and health checks. Otherwise all pass.
 	Check func(*Process, RunCheck) CheckFinished
 
@@ -102,7 +104,9 @@ func (w *World) perform(now time.Time, effect Effect) {
 	case SaveAgent:
 		w.moveDirectories(e)
 	case StartProcess:
-		w.start(now, e)
+		if w.Stalls == nil || !w.Stalls(e) {
+			w.start(now, e)
+		}
 	case SignalProcess:
 		if p := w.processes.get(e.Run); p != nil && e.Force {
 			w.Exit(now, e.Run, ProcessExited{Signal: "Killed"})
