@@ -1,0 +1,167 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/records"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/statemachine"
+	"github.com/berth/berth/store"
+)
+
+// These checkers watch each transaction as it lands.
+
+// legalMoves is the design's table, kept apart from the one that the claims obey.
+var legalMoves = map[[2]statemachine.Phase]bool{
+	{"Init", "Reserved"}: true, {"Reserved", "Launched"}: true, {"Launched", "Reserved"}: true,
+	{"Init", "Finished"}: true, {"Reserved", "Finished"}: true, {"Launched", "Finished"}: true,
+	{"Finished", "Reserved"}: true, {"Finished", "Init"}: true, {"Finished", "Unreserved"}: true,
+}
+
+func (s *sim) written(t *term, why *cause, changed []store.Record) {
+	if s.etcd.holder != t {
+		s.fail(Guarded, "term %d writes after its end", t.number)
+	}
+	if sub := why.subscription; sub != nil {
+		sub.confirmed = true
+	}
+	stored := s.truth.stored
+	var ids []claimID
+	var before []*claim
+	for _, r := range changed {
+		switch subject := r.Key.Subject(); subject.Kind {
+		case store.KindClaim:
+			ids, before = append(ids, claimID(subject.Claim)), append(before, stored.Claim(claimID(subject.Claim)))
+		case store.KindService:
+			if len(why.commands) == 0 && (r.Value != nil || !stored.Service(subject.Service).Deleted) {
+				s.fail(TasksRunOn, "%s changes, and no command asked for that", r.Key)
+			}
+		}
+	}
+	told, unreadable := stored.Events.Last(), len(stored.Unreadable)
+	records.Apply(stored, changed)
+	if len(stored.Unreadable) > unreadable {
+		s.fail(Readable, "%+v", stored.Unreadable[unreadable])
+		return
+	}
+	for i, id := range ids {
+		t.checkClaim(why, before[i], stored.Claim(id))
+	}
+	if s.trace.on {
+		s.traceEvents(stored.Events.After(told))
+	}
+}
+
+func (s *sim) traceEvents(events []state.Event) {
+	for _, e := range events {
+		switch {
+		case e.Phase != "":
+			s.say("%s %s %s: %s", e.Instance, e.Claim, e.Phase, e.Message)
+		case e.Claim != "":
+			s.say("%s %s: %s", e.Instance, e.Claim, e.Message)
+		case e.Service != "":
+			s.say("%s: %s", e.Service, e.Message)
+		default:
+			s.say("%s", e.Message)
+		}
+	}
+}
+
+func (t *term) checkClaim(why *cause, old, c *claim) {
+	if c == nil {
+		if old != nil && old.Placement != nil && !old.Released {
+			t.fail(LegalMoves, "claim %s is pruned, and was not released", old.ID)
+		}
+		return
+	}
+	if t.trace.detailed {
+		t.detail("%d stores %s %s %s held=%t released=%t run=%t pending=%v placement=%+v task=%+v waits=%v", t.number, c.Instance, c.ID, c.Phase,
+			c.Held, c.Released, c.HasRun, c.Pending, brief(c.Placement), briefTask(c.Task), c.Waiting)
+	}
+	l := t.truth.lives[c.ID]
+	recovered := did[scheduler.Recover](why, nil) || did[scheduler.Import](why, nil) ||
+		did[scheduler.AdoptOrphan](why, nil) || did[scheduler.ReleaseOrphans](why, nil)
+	switch {
+	case l == nil:
+		l = &life{id: c.ID, instance: c.Instance}
+		t.truth.lives[c.ID], t.truth.byAge = l, append(t.truth.byAge, l)
+	case old == nil && !recovered:
+		t.fail(OnlyOurs, "the orphan %s is recorded unasked", c.ID)
+	case old == nil && !c.Held && !c.Released && !adopts(why, c):
+		t.fail(HeldUntilAdopted, "claim %s is recovered, and not held", c.ID)
+	}
+	if old != nil && old.Released && !c.Released && (old.Placement != nil || !recovered) {
+		t.fail(LegalMoves, "the release of claim %s is undone", c.ID)
+	}
+	if old != nil && old.Held && !c.Held && !adopts(why, c) && !purges(why, c) && !recovered {
+		t.fail(HeldUntilAdopted, "the hold on claim %s ends, and no command asked for that", c.ID)
+	}
+	t.checkMoves(old, c, recovered)
+	if !recovered {
+		t.checkReasons(why, old, c, l)
+	} else if c.Released && !l.released && t.hasData(c.ID) && !purges(why, c) && !t.retained(why, c) {
+		t.fail(OnlyReleasedDestroyed, "a recovery releases claim %s, which has data", c.ID)
+	}
+	// An import may bring back records that are older than the truth.
+	l.forgotten = l.forgotten || did[scheduler.Import](why, nil)
+	t.learn(c, l)
+}
+
+func (s *sim) learn(c *claim, l *life) {
+	l.released, l.replaced = l.released || c.Released, l.replaced || c.EndedBy(statemachine.Replaced)
+	for _, op := range c.Pending {
+		s.truth.recorded[string(op.ID)] = true
+	}
+	if task := c.Task; task != nil {
+		s.truth.recorded[string(task.ID)] = true
+		s.truth.ended[task.ID] = s.truth.ended[task.ID] || task.Stop != "" || !task.Live()
+	}
+}
+
+func (s *sim) checkMoves(old, c *claim, recovered bool) {
+	phase := c.History[0].To
+	for _, move := range c.History[1:] {
+		if move.From != phase || !legalMoves[[2]statemachine.Phase{phase, move.To}] {
+			s.fail(LegalMoves, "claim %s goes from %s to %s", c.ID, phase, move.To)
+		}
+		phase = move.To
+	}
+	if phase != c.Phase || (old != nil && !recovered && !slices.Contains(c.History, old.LastMove())) {
+		s.fail(LegalMoves, "the history of claim %s does not lead from its last record to %s", c.ID, c.Phase)
+	}
+	if old == nil || old.Phase != c.Phase {
+		s.Counts["saw: a claim stored as "+string(c.Phase)]++
+	}
+	if old != nil && old.Completed() && c.Active() && !recovered {
+		s.fail(LegalMoves, "claim %s ran its job, and returns", c.ID)
+	}
+	for _, other := range s.truth.stored.ClaimsOf(c.Instance) {
+		if other != c && other.Active() && c.Active() {
+			s.fail(OneTask, "%s has two active claims, %s and %s", c.Instance, c.ID, other.ID)
+		}
+	}
+}
+
+func (s *sim) storeReplaced(snapshot store.Snapshot) {
+	s.truth.stored = state.New()
+	records.Apply(s.truth.stored, snapshot.Records)
+	for _, l := range s.truth.byAge {
+		c := s.truth.stored.Claim(l.id)
+		l.forgotten = l.forgotten || c == nil || !c.HasRun
+	}
+}
+
+func brief(p *statemachine.Placement) []string {
+	if p == nil {
+		return nil
+	}
+	return []string{p.Host, string(p.Agent), string(p.Holds)}
+}
+
+func briefTask(t *statemachine.Task) []any {
+	if t == nil {
+		return nil
+	}
+	return []any{t.ID, t.State, t.Outcome, t.Stop, t.Unreachable}
+}

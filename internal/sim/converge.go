@@ -1,0 +1,219 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
+	"github.com/berth/berth/internal/localmesos/model"
+	"github.com/berth/berth/internal/localmesos/resource"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/reservations"
+	"github.com/berth/berth/statemachine"
+)
+
+const (
+	// longestHealing allows for two rounds of the longest backoff and of the periodic reconciliation.
+	longestHealing = 15 * time.Minute
+	// lookEvery is longer than berth refuses an offer for, so a flow of offers shows in each look.
+	lookEvery = 7 * time.Second
+)
+
+// converge runs until nothing is pending at two looks in a row. In between, the operator acts.
+func (s *sim) converge(operator func()) {
+	began := s.now
+	for calm := false; s.Failure == nil; {
+		offers := s.Counts["saw: an offer"]
+		s.run(lookEvery)
+		pending, hungry := s.pending()
+		rule := Convergence
+		if len(pending) == 0 && calm {
+			if hungry || s.Counts["saw: an offer"] == offers {
+				s.Healing = s.now.Sub(began) - lookEvery
+				return
+			}
+			rule, pending = OffersAnswered, []string{"offers flow, with nothing to place, launch or release"}
+		}
+		if calm = len(pending) == 0 || rule == OffersAnswered; s.now.Sub(began) > longestHealing && len(pending) > 0 {
+			s.fail(rule, "%s\nstatus:\n%s", strings.Join(pending, "; "), strings.Join(s.status(), "\n"))
+		}
+		if len(pending) > 0 {
+			s.detail("pending: %v", pending)
+			operator()
+		}
+	}
+}
+
+// pending names all that is not yet as the store wants it. hungry is set if something waits for room.
+func (s *sim) pending() (pending []string, hungry bool) {
+	t, stored := s.leader, s.truth.stored
+	add := func(format string, args ...any) { pending = append(pending, fmt.Sprintf(format, args...)) }
+	if s.etcd.holder != t || t.over || len(t.asked) > 0 || slices.ContainsFunc(s.hosts, func(h *host) bool { return h.ailing && !h.dead }) {
+		return []string{"a fault or a request is not over"}, false
+	}
+	pending = t.scheduler.Problems()
+	for _, name := range stored.ServiceNames() {
+		service := stored.Service(name)
+		for index := 0; service != nil && service.Wants(index); index++ {
+			i := statemachine.Instance{Service: name, Index: index}
+			why, roomless := s.unmet(service, stored.Newest(i))
+			if hungry = hungry || roomless; why != "" {
+				add("%s %s", i, why)
+			}
+		}
+		if service != nil && service.Deleted && !stored.HasStanding(name) {
+			add("%s is still recorded", name)
+		}
+		for _, c := range stored.Standing(name) {
+			if why := s.unfinished(service, c); why != "" {
+				add("claim %s %s", c.ID, why)
+			}
+			// Only an offer shows at once that a lost host is back.
+			hungry = hungry || (c.Active() && c.Waiting.For == statemachine.ForHost)
+		}
+	}
+	for _, h := range s.hosts {
+		if !h.dead {
+			pending = append(pending, s.leaks(h)...)
+		}
+	}
+	for _, p := range s.world.Processes() {
+		// Mesos itself ends the processes that it has lost, after a quarter of an hour.
+		if l := s.lifeOf(p.Task.Task.Value); l != nil && !s.stray(p) {
+			if c := stored.Claim(l.id); c == nil || c.Phase != statemachine.Launched || string(c.Task.ID) != p.Task.Task.Value || c.Task.Stop != "" {
+				add("%s runs on", p.Task.Task.Value)
+			}
+		}
+	}
+	return pending, hungry
+}
+
+// unmet says what is amiss with a wanted instance, whose newest claim is c.
+func (s *sim) unmet(service *state.Service, c *claim) (why string, roomless bool) {
+	switch {
+	case c == nil:
+		return "has no claim", false
+	case c.Completed():
+		return "", false
+	case !c.Active():
+		return "has no active claim", false
+	case service.Pauses(c.Index):
+		if c.Task.Live() && !c.Task.Unreachable {
+			return "is not paused", false
+		}
+		return "", false
+	case c.Phase == statemachine.Init:
+		if i := slices.IndexFunc(s.hosts, func(h *host) bool { return s.fits(service, h) }); i >= 0 {
+			return fmt.Sprintf("fits on %s, and is not placed", s.hosts[i].name), false
+		}
+		return "", true
+	}
+	if p := s.process(c.ID); p == nil || s.stray(p) || !c.Ready() {
+		return "does not run", false
+	}
+	// A rollout waits for as long as any placed instance is not ready, so for a paused one.
+	if c.Task.Revision < service.TaskRevision && service.Kind != spec.KindJob && len(service.PausedInstances) == 0 {
+		return "runs an old revision", false
+	}
+	return "", false
+}
+
+func (s *sim) unfinished(service *state.Service, c *claim) string {
+	switch {
+	case c.Held:
+		return "is held"
+	case c.Released:
+		return "is released, and not yet Unreserved"
+	case service == nil:
+		return "has no service"
+	case c.Active() && !service.Wants(c.Index):
+		return "is no longer wanted"
+	case len(c.Pending) > 0 && c.Waiting.For != statemachine.ForHost && !s.onDeadHost(c):
+		return "has operations pending"
+	case !c.Active() && service.Retain != nil && s.now.Sub(c.Finish.At) > time.Duration(*service.Retain):
+		return "is past its retention"
+	case c.EndedBy(statemachine.JobSucceeded) && service.Retain == nil:
+		return "ran its job, and is not released"
+	}
+	return ""
+}
+
+func (s *sim) onDeadHost(c *claim) bool {
+	h := s.host(model.Host(c.Placement.Host))
+	return h == nil || h.dead
+}
+
+// leaks names what a host has reserved beyond the placements of unreleased claims.
+func (s *sim) leaks(h *host) (leaks []string) {
+	held := map[claimID][]mesos.Resource{}
+	for _, r := range s.world.Agent(h.name).Stored() {
+		if id := s.labelOf(&r); id != "" {
+			held[id] = append(held[id], r)
+		}
+	}
+	for _, l := range s.truth.byAge {
+		switch c := s.truth.stored.Claim(l.id); {
+		case held[l.id] == nil:
+		case c == nil || c.Released || c.Placement == nil || c.Placement.Host != string(h.name):
+			leaks = append(leaks, fmt.Sprintf("%s still holds %s", h.name, l.id))
+		case !s.placed(c).Contains(resource.Of(held[l.id]...).Base()):
+			leaks = append(leaks, fmt.Sprintf("%s holds a surplus for %s", h.name, l.id))
+		}
+	}
+	return leaks
+}
+
+// placed is the claim's placement as unreserved resources, in the model's arithmetic.
+func (s *sim) placed(c *claim) resource.Set {
+	return resource.Of(reservations.NewOwner(c.Label(s.config.Name), s.config.Role, "").Mesos(c.Placement.Whole())...).Base()
+}
+
+// fits decides, with none of the scheduler's arithmetic, whether a new instance has room on a host.
+func (s *sim) fits(service *state.Service, h *host) bool {
+	if h.dead {
+		return false
+	}
+	free := resource.Of(h.resources()...)
+	free.Subtract(resource.Of(s.world.Agent(h.name).Stored()...).Base())
+	for _, c := range s.truth.stored.OnHost(string(h.name)) {
+		if c.Service == service.Name && len(service.Placement) > 0 && !c.EndedBy(statemachine.Replaced) {
+			return false
+		}
+		// A claim that has lost its reservation keeps its right to the room, and a replaced one to its MOUNT disks.
+		if lost := s.placed(c); len(s.reserved(h, c.ID)) == 0 && c.EndedBy(statemachine.Replaced) {
+			free.Subtract(lost.Filter(resource.IsMount))
+		} else if len(s.reserved(h, c.ID)) == 0 {
+			free.Subtract(lost)
+		}
+	}
+	needs := []mesos.Resource{scalar("cpus", service.Resources.CPUs.Float()), scalar("mem", float64(service.Resources.Memory)),
+		scalar("disk", float64(service.Resources.Disk))}
+	var mounts int
+	for _, v := range service.Volumes {
+		switch need := scalar("disk", float64(v.Size)); v.Type {
+		case reservations.MountDisk:
+			// Every MOUNT disk here holds any volume.
+			mounts++
+		case reservations.PathDisk:
+			need.Disk = pathDisk
+			fallthrough
+		default:
+			needs = append(needs, need)
+		}
+	}
+	for _, port := range service.Ports {
+		if number := uint64(port.Number); number != 0 {
+			needs = append(needs, ports(number, number))
+		}
+	}
+	cards := service.Resources.Other["cards"]
+	if len(cards.Items) > 0 {
+		needs = append(needs, set("cards", cards.Items))
+	}
+	return free.Contains(resource.Of(needs...)) && len(free.Filter(resource.IsMount)) >= mounts &&
+		free.Quantity("ports") >= resource.Milli(float64(len(service.Ports))) && free.Quantity("cards") >= int64(cards.Amount)
+}

@@ -1,0 +1,100 @@
+package sim
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/berth/berth/internal/records"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/statemachine"
+)
+
+// request gives a command to the latest leader, unless that is gone.
+func (s *sim) request(command scheduler.Command, confirmed bool) {
+	t := s.leader
+	if t == nil || t.over {
+		return
+	}
+	s.requests++
+	r := scheduler.Request{ID: s.requests, Command: command, Confirmed: confirmed}
+	if apply, is := command.(scheduler.Apply); is && s.trace.detailed {
+		file := apply.Services[0]
+		s.say("request %d: Apply %s %s instances=%d %q retain=%v replaceAfter=%v volumes=%v", r.ID, file.Kind, file.Name, file.Instances, file.Command,
+			file.Retain, file.ReplaceAfter, file.Volumes)
+	} else if _, is := command.(scheduler.Import); is && s.trace.detailed {
+		s.say("request %d: Import", r.ID)
+	} else if s.trace.detailed {
+		s.say("request %d: %s%+v confirmed=%t", r.ID, commandName(command), command, confirmed)
+	}
+	t.asked[r.ID] = r
+	t.feed(r)
+}
+
+func commandName(command scheduler.Command) string { return reflect.TypeOf(command).Name() }
+
+func (s *sim) replied(r scheduler.Request, reply scheduler.Reply) {
+	if refusal := reply.Refusal; refusal != nil {
+		s.Counts["refused: "+commandName(r.Command)]++
+		s.say("refused (%s): %s", refusal.Code, strings.ReplaceAll(refusal.Message, "\n", " "))
+		s.heed(refusal)
+		return
+	}
+	s.Counts["command: "+commandName(r.Command)]++
+	for _, line := range reply.Done {
+		s.say("done: %s", line)
+	}
+}
+
+func (s *sim) apply(file spec.Service) {
+	s.request(scheduler.Apply{Services: []spec.Service{file}}, true)
+}
+
+// commands are what an operator may think of at any time, sensible or not.
+var commands = []func(s *sim, file *spec.Service){
+	func(s *sim, file *spec.Service) { s.apply(*file) },
+	func(s *sim, file *spec.Service) { s.drawCommand(file); s.apply(*file) },
+	func(s *sim, file *spec.Service) { s.drawTimers(file); s.apply(*file) },
+	func(s *sim, file *spec.Service) {
+		file.Instances = s.random.IntN(4)
+		s.order(scheduler.Scale{Service: file.Name, Instances: file.Instances})
+	},
+	func(s *sim, file *spec.Service) {
+		s.order(scheduler.Delete{Service: file.Name, Purge: s.random.IntN(3) == 0})
+	},
+	func(s *sim, file *spec.Service) { s.order(scheduler.Undelete{Service: file.Name}) },
+	func(s *sim, file *spec.Service) { s.order(scheduler.Purge{Target: s.drawTarget(file)}) },
+	func(s *sim, file *spec.Service) { s.order(scheduler.GiveUp{Target: s.drawTarget(file)}) },
+	func(s *sim, file *spec.Service) { s.order(scheduler.Restart{Target: s.drawTarget(file)}) },
+	func(s *sim, file *spec.Service) { s.order(scheduler.Pause{Target: s.drawTarget(file)}) },
+	func(s *sim, file *spec.Service) { s.order(scheduler.Resume{Target: s.drawTarget(file)}) },
+	func(s *sim, file *spec.Service) { s.order(scheduler.Replace{Target: s.drawInstance(file)}) },
+	func(s *sim, file *spec.Service) {
+		s.order(pick[scheduler.Command](s, scheduler.Recover{}, scheduler.Reregister{},
+			scheduler.AdoptOrphan{Target: s.drawInstance(file)}, scheduler.ReleaseOrphans{Target: s.drawTarget(file)}))
+	},
+	func(s *sim, _ *spec.Service) { s.followStatus() },
+}
+
+// order sometimes withholds the confirmation, and then no data may be lost.
+func (s *sim) order(command scheduler.Command) { s.request(command, s.random.IntN(8) > 0) }
+
+func (s *sim) drawInstance(file *spec.Service) string {
+	return statemachine.Instance{Service: file.Name, Index: s.random.IntN(max(file.Instances, 1))}.String()
+}
+
+func (s *sim) drawTarget(file *spec.Service) string {
+	if claims := s.truth.stored.Standing(file.Name); len(claims) > 0 && s.random.IntN(4) == 0 {
+		return string(pick(s, claims...).ID)
+	}
+	return pick(s, file.Name, s.drawInstance(file))
+}
+
+func (s *sim) importExport() {
+	st, err := records.Decode(*s.export)
+	if err != nil {
+		panic(fmt.Errorf("reading the export: %w", err))
+	}
+	s.request(scheduler.Import{State: st}, true)
+}

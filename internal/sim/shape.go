@@ -1,0 +1,56 @@
+package sim
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/reservations"
+)
+
+// drawCluster chooses the hosts, the service files and the odds.
+func (s *sim) drawCluster() {
+	s.drawOdds()
+	for range pick(s, 1, 2, 2, 3, 3, 4) {
+		s.addHost(machine{cpus: pick(s, 1.0, 2, 8), memory: pick(s, 512.0, 4096), root: pick(s, 2048.0, 8192), path: pick(s, 0.0, 2048),
+			mounts: pick(s, nil, []float64{1024}, []float64{1024, 2048}), ports: pick[uint64](s, 2, 100), cards: pick(s, nil, []string{"a", "b"})})
+	}
+	for _, name := range []string{"alpha", "beta", "gamma"}[:pick(s, 1, 1, 2, 2, 3)] {
+		s.files = append(s.files, s.drawService(name))
+	}
+}
+
+func (s *sim) drawService(name string) spec.Service {
+	service := spec.Service{Name: name, Kind: pick(s, spec.KindService, spec.KindService, spec.KindService, spec.KindJob),
+		Resources: spec.Resources{CPUs: pick[reservations.Amount](s, 100, 500, 1000), Memory: pick[spec.Size](s, 128, 256), Disk: pick[spec.Size](s, 0, 0, 64)},
+		Ports:     pick(s, nil, nil, []spec.Port{{Name: "api"}}, []spec.Port{{Name: "api"}, {Name: "admin", Number: firstPort + 1}}),
+		Placement: pick(s, nil, []spec.Constraint{{Field: "hostname", Operator: spec.Unique}}),
+		KillGrace: spec.Duration(5 * time.Second)}
+	for _, volume := range []string{"data", "log"}[:pick(s, 0, 1, 1, 1, 1, 2)] {
+		service.Volumes = append(service.Volumes, spec.Volume{Name: volume, Size: pick[spec.Size](s, 512, 1024),
+			Type: pick(s, reservations.RootDisk, reservations.RootDisk, reservations.RootDisk, reservations.PathDisk, reservations.MountDisk)})
+	}
+	if s.random.IntN(8) == 0 {
+		service.Resources.Other = map[string]spec.Request{"cards": pick(s, spec.Request{Amount: reservations.Unit}, spec.Request{Items: []string{"b"}})}
+	}
+	check := spec.Check{Command: "check", Interval: spec.Duration(10 * time.Second), Timeout: spec.Duration(time.Second)}
+	service.Ready = pick(s, nil, &check)
+	service.Health = pick(s, nil, nil, &spec.Health{Check: check, Failures: 1})
+	service.Instances = pick(s, 1, 2, 2, 3)
+	s.drawCommand(&service)
+	s.drawTimers(&service)
+	return service
+}
+
+func (s *sim) drawCommand(service *spec.Service) {
+	c := pick(s, runs, runs, runs, runs, runs, lingers, lingers, crashes, stumbles, sickens)
+	if service.Kind == spec.KindJob {
+		c = pick(s, succeeds, succeeds, crashes, runs)
+	}
+	service.Command = fmt.Sprint(c, " v", s.requests)
+}
+
+func (s *sim) drawTimers(service *spec.Service) {
+	service.Retain = pick(s, nil, nil, new(spec.Duration(0)), new(spec.Duration(10*time.Second)), new(spec.Duration(time.Hour)))
+	service.ReplaceAfter = pick(s, 0, 0, spec.Duration(3*time.Second))
+}

@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	quickSeeds = 200
+	// maxFailures are reported before a run of many seeds gives up.
+	maxFailures = 40
+	traceTail   = 60
+)
+
+func setting(t *testing.T, name string, otherwise uint64) uint64 {
+	text := os.Getenv(name)
+	if text == "" {
+		return otherwise
+	}
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		t.Fatalf("%s must be a number: %v", name, err)
+	}
+	return n
+}
+
+// TestSeeds runs SIM_SEEDS seeds from SIM_FIRST on, or replays SIM_SEED with its whole trace.
+func TestSeeds(t *testing.T) {
+	if os.Getenv("SIM_SEED") != "" {
+		result := Run(setting(t, "SIM_SEED", 0), true)
+		fmt.Print(result.Trace)
+		if result.Failure != nil {
+			t.Fatal(result.Failure)
+		}
+		return
+	}
+	first, seeds := setting(t, "SIM_FIRST", 1), setting(t, "SIM_SEEDS", quickSeeds)
+	counts, began, failures := map[string]int{}, time.Now(), 0
+	var healing []time.Duration
+	for seed := first; seed < first+seeds && failures < maxFailures; seed++ {
+		result := Run(seed, false)
+		for name, n := range result.Counts {
+			counts[name] += n
+		}
+		healing = append(healing, result.Healing)
+		if result.Failure == nil {
+			continue
+		}
+		t.Errorf("seed %d: %v\nreplay it: SIM_SEED=%[1]d go test ./internal/sim -run TestSeeds", seed, result.Failure)
+		if failures++; failures == 1 {
+			lines := strings.Split(Run(seed, true).Trace, "\n")
+			t.Logf("the end of its trace:\n%s", strings.Join(lines[max(0, len(lines)-traceTail):], "\n"))
+		}
+	}
+	var report strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(&report, "%10d %s\n", counts[name], name)
+	}
+	slices.Sort(healing)
+	t.Logf("%d seeds from %d in %s; simulated time to converge: median %s, 99th percentile %s, longest %s\n%s", len(healing), first,
+		time.Since(began).Round(time.Millisecond), healing[len(healing)/2], healing[len(healing)*99/100], healing[len(healing)-1], &report)
+}

@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/localmesos/model"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/spec"
+	"github.com/berth/berth/statemachine"
+)
+
+// status is what `berth status` would show.
+func (s *sim) status() (lines []string) {
+	leader := s.leader.scheduler
+	for _, problem := range leader.Problems() {
+		lines = append(lines, "problem: "+problem)
+	}
+	for _, name := range leader.State().ServiceNames() {
+		for _, notice := range leader.Notices(name) {
+			lines = append(lines, name+": "+notice)
+		}
+		if refusals := leader.Refusals(name); refusals != "" {
+			lines = append(lines, name+" does not fit: "+refusals)
+		}
+		for _, c := range leader.State().Standing(name) {
+			line := fmt.Sprintf("%s %s %s", c.Instance, c.ID, c.Phase)
+			if p := c.Placement; p != nil {
+				line += " on " + p.Host
+				if len(p.Ports) > 0 {
+					line += fmt.Sprint(" ports ", p.Ports)
+				}
+			}
+			if c.Ready() {
+				line += ", ready"
+			}
+			if c.Waiting.For != "" {
+				line += fmt.Sprintf(", waits for %s: %s", c.Waiting.For, c.Waiting.Detail)
+			}
+			lines = append(lines, line)
+		}
+	}
+	for _, o := range leader.Orphans() {
+		lines = append(lines, fmt.Sprintf("orphan %s %s on %q, task %q", o.Instance, o.Claim, o.Host, o.Task))
+	}
+	return lines
+}
+
+// followStatus does what status tells an operator to do, who also knows which hosts are dead.
+func (s *sim) followStatus() {
+	if s.leader.over || len(s.leader.asked) > 0 {
+		return
+	}
+	leader := s.leader.scheduler
+	problems := strings.Join(leader.Problems(), "\n")
+	if strings.Contains(problems, "`berth reregister`") {
+		s.request(scheduler.Reregister{}, true)
+	}
+	if strings.Contains(problems, "`berth recover`") {
+		command := scheduler.Command(scheduler.Recover{})
+		if orphans := leader.Orphans(); len(orphans) > 0 && s.random.IntN(2) == 0 {
+			target := string(pick(s, orphans...).Claim)
+			command = pick[scheduler.Command](s, scheduler.AdoptOrphan{Target: target}, scheduler.ReleaseOrphans{Target: target})
+		}
+		s.request(command, true)
+	}
+	for i := range s.files {
+		s.tend(&s.files[i])
+	}
+}
+
+func (s *sim) tend(file *spec.Service) {
+	st := s.leader.scheduler.State()
+	service := st.Service(file.Name)
+	reapply := service != nil && !service.Deleted && service.Kind == spec.KindService && !slices.Contains([]conduct{runs, lingers}, conductOf(service.Command))
+	if reapply {
+		file.Command = string(runs)
+	}
+	for _, c := range st.Standing(file.Name) {
+		says := func(words string) bool { return strings.Contains(c.Waiting.Detail, words) }
+		var h *host
+		if c.Placement != nil {
+			h = s.host(model.Host(c.Placement.Host))
+		}
+		switch hopeless := c.Placement != nil && (h == nil || h.dead); {
+		case says("apply the service's file") || says("apply its file"):
+			reapply = true
+		case says("`berth replace"), hopeless && c.Active() && (c.Waiting.For == statemachine.ForHost || c.Waiting.For == statemachine.ForMesos):
+			s.request(scheduler.Replace{Target: c.Instance.String()}, true)
+		case hopeless && c.Released:
+			s.request(scheduler.GiveUp{Target: string(c.ID)}, true)
+		case says("a volume is locked"):
+			for _, p := range s.world.Processes() {
+				if p.Host == h.name && s.stray(p) {
+					s.exit(p, model.ProcessExited{Signal: "Killed"})
+				}
+			}
+		}
+	}
+	if reapply {
+		s.apply(*file)
+	}
+}
+
+var tearDownAdvice = regexp.MustCompile(`runs under framework (\S+), where berth cannot stop it`)
+
+// heed does what a refusal suggests.
+func (s *sim) heed(refusal *scheduler.Refusal) {
+	if match := tearDownAdvice.FindStringSubmatch(refusal.Message); match != nil && s.jitter {
+		s.say("the operator tears down %s", match[1])
+		s.tearDown(match[1])
+	}
+}

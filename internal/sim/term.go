@@ -1,0 +1,211 @@
+package sim
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
+
+	"github.com/berth/berth/internal/records"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/store"
+)
+
+// term is one replica's time as leader. It drives the step as the production loop does.
+type term struct {
+	*sim
+	number    int
+	scheduler *scheduler.Scheduler
+	inbox     []scheduler.Input
+	// busy is set from a step until its frame is carried out.
+	busy, over bool
+	wake, thaw time.Time
+
+	subscription *subscription
+	// attempt numbers the tries at subscribing, so that a later one cancels an earlier.
+	attempt int
+	asked   map[scheduler.RequestID]scheduler.Request
+	seen    sightings
+}
+
+func (s *sim) elect() {
+	if s.etcd.holder != nil || s.vacant {
+		return
+	}
+	st, err := records.Decode(s.etcd.snapshot())
+	if err != nil {
+		s.fail(Readable, "%v", err)
+		return
+	}
+	s.etcd.terms++
+	t := &term{sim: s, number: s.etcd.terms, asked: map[scheduler.RequestID]scheduler.Request{},
+		scheduler: scheduler.New(s.config, st, rand.New(rand.NewPCG(s.random.Uint64(), 0)))}
+	s.etcd.holder, s.leader = t, t
+	s.Counts["saw: a term"]++
+	s.say("term %d begins", t.number)
+	t.subscribe()
+}
+
+// later does something in the replica's own process, which may be frozen or dead by then.
+func (t *term) later(d time.Duration, do func()) {
+	t.after(d, func() {
+		switch {
+		case t.over:
+		case t.now.Before(t.thaw):
+			t.later(t.thaw.Sub(t.now), do)
+		default:
+			do()
+		}
+	})
+}
+
+// end drops the scheduler. The election key goes after a delay.
+func (t *term) end(delay time.Duration) {
+	t.over = true
+	t.detail("term %d is over", t.number)
+	t.hangUp()
+	t.after(delay, func() { t.expire(t) })
+}
+
+func (t *term) crash() { t.end(t.between(lease/4, lease)) }
+
+// freeze stops the process, perhaps for longer than its lease.
+func (t *term) freeze(d time.Duration) {
+	if t.thaw = t.now.Add(d); d > lease {
+		t.after(lease, func() { t.expire(t) })
+	}
+}
+
+func (t *term) feed(input scheduler.Input) {
+	if t.bug.input != nil {
+		input = t.bug.input(t, input)
+	}
+	t.inbox = append(t.inbox, input)
+	t.rouse()
+}
+
+func (t *term) rouse() {
+	if !t.busy {
+		t.busy = true
+		t.later(0, t.step)
+	}
+}
+
+func (t *term) step() {
+	batch, sub := t.inbox, t.subscription
+	t.inbox = nil
+	frame := t.scheduler.Step(batch, t.now)
+	if t.bug.frame != nil {
+		t.bug.frame(t, batch, &frame)
+	}
+	why := t.stepped(batch, &frame)
+	changes, err := records.Encode(frame.Delta)
+	if err != nil {
+		t.fail(Readable, "%v", err)
+	}
+	if t.bug.ackFirst {
+		for _, ack := range frame.Acks {
+			t.call(sub, ack)
+		}
+	}
+	var transactions [][]store.Record
+	if len(changes) > 0 || frame.Confirm {
+		transactions = t.transactions(changes)
+	}
+	t.commit(transactions, why, crashBeforeWrite, func() {
+		t.committed()
+		t.send(sub, t.shuffle(frame.Calls, frame.Acks), func() { t.finish(&frame) })
+	})
+}
+
+func (t *term) commit(transactions [][]store.Record, why *cause, crash hazard, then func()) {
+	switch {
+	case len(transactions) == 0:
+		then()
+	case t.strikes(crash):
+		t.crash()
+	case t.strikes(lateCommit):
+		t.after(t.between(lease/8, lease), func() {
+			if t.transact(t, why, transactions[0]) {
+				t.Counts["saw: a commit land after its term ended"]++
+				t.say("the commit of term %d lands", t.number)
+			}
+		})
+		t.end(t.between(lease/2, lease))
+	default:
+		t.pause(func() {
+			if !t.transact(t, why, transactions[0]) {
+				t.say("etcd refuses term %d", t.number)
+				t.end(0)
+				return
+			}
+			t.commit(transactions[1:], why, crashBetweenWrite, then)
+		})
+	}
+}
+
+// pause is the time that one request takes, in which the process may freeze.
+func (t *term) pause(then func()) {
+	if t.strikes(freeze) {
+		t.freeze(t.between(lease/2, 4*lease))
+	}
+	t.later(t.latency(), then)
+}
+
+// shuffle keeps the calls in order, and puts each acknowledgement anywhere.
+func (t *term) shuffle(calls, acks []*mesosapi.Call) []*mesosapi.Call {
+	for _, ack := range acks {
+		at := len(calls)
+		if t.jitter {
+			at = t.random.IntN(at + 1)
+		}
+		calls = slices.Insert(calls, at, ack)
+	}
+	return calls
+}
+
+func (t *term) send(sub *subscription, calls []*mesosapi.Call, then func()) {
+	switch {
+	case len(calls) == 0 || sub == nil || sub.closed:
+		then()
+	case acts(calls[0]) && t.strikes(crashBeforeCall):
+		t.crash()
+	default:
+		t.pause(func() {
+			if !sub.closed && !t.call(sub, calls[0]) {
+				t.lose(sub, "a call failed")
+			}
+			t.send(sub, calls[1:], then)
+		})
+	}
+}
+
+func (t *term) finish(frame *scheduler.Frame) {
+	if frame.Resubscribe {
+		t.hangUp()
+		t.feed(scheduler.Disconnected{Why: "subscribing again"})
+		t.subscribe()
+	}
+	if frame.Audit != nil {
+		t.audit(*frame.Audit, nil)
+	}
+	for _, reply := range frame.Replies {
+		t.replied(t.asked[reply.ID], reply)
+		delete(t.asked, reply.ID)
+	}
+	if wake := frame.Wake; !wake.Equal(t.wake) {
+		if t.wake = wake; !wake.IsZero() {
+			t.later(wake.Sub(t.now), func() {
+				if t.wake.Equal(wake) {
+					t.wake = time.Time{}
+					t.rouse()
+				}
+			})
+		}
+	}
+	// A wake that came while the frame was carried out is owed its step.
+	if t.busy = false; len(t.inbox) > 0 || (!frame.Wake.IsZero() && !frame.Wake.After(t.now)) {
+		t.rouse()
+	}
+}
