@@ -34,10 +34,6 @@ func (a *Agent) apply(op mesos.Operation) {
 		UUID: &mesos.UUID{Value: a.newUUIDBytes()},
 	}
 	op.Statuses = []mesos.OperationStatus{op.LatestStatus}
-	if op.Info.ID == nil {
-		a.tell(OperationUpdate{Operation: op})
-		return
-	}
 	pending := &agentOperation{Operation: op}
 	a.operations.put(operationUUID(&op), pending)
 	a.emit(SaveOperation{Host: a.host, Operation: op})
