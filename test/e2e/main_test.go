@@ -1,0 +1,104 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// patience bounds every wait. It is no measure of speed: only a hang reaches it.
+const patience = 90 * time.Second
+
+var (
+	binary   string
+	mesosBin = os.Getenv("BERTH_MESOS_BIN")
+)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "berth-e2e")
+	if err == nil {
+		binary = filepath.Join(dir, "berth")
+		err = build()
+	}
+	status := 1
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	} else {
+		status = m.Run()
+	}
+	_ = os.RemoveAll(dir)
+	os.Exit(status)
+}
+
+// build gives the binary the race detector if the tests have it.
+func build() error {
+	args := []string{"build", "-o", binary}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if out, err := exec.Command("go", append(args, "../../cmd/berth")...).CombinedOutput(); err != nil {
+		return fmt.Errorf("build berth: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// need returns a program's path. Without it the test skips, but under CI it fails.
+func need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil && os.Getenv("CI") != "" {
+		t.Fatalf("%s is missing", program)
+	} else if err != nil {
+		t.Skipf("SKIPPED: %s is not installed", program)
+	}
+	return path
+}
+
+// eventually polls until check returns nil, and fails with its last error.
+func eventually(t testing.TB, check func() error) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %s: %v", patience, err)
+		}
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// lacks returns an error unless the text has all the parts.
+func lacks(text string, parts ...string) error {
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			return fmt.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+	return nil
+}
+
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	must(t, lacks(text, parts...))
+}
+
+func writeFile(t testing.TB, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
