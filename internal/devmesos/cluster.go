@@ -61,8 +61,8 @@ const (
 
 // Cluster is a running master with its agents. It is safe for concurrent use.
 type Cluster struct {
-	cfg        Config
 	backend    backend
+	operator   operator
 	stop       func() error
 	masterDown atomic.Bool
 
@@ -70,17 +70,24 @@ type Cluster struct {
 	stopped bool
 }
 
-// backend is either kind of Mesos.
+// backend is either kind of Mesos. A fault that does not apply, such as
+// starting a running agent, does nothing.
 type backend interface {
 	Address() string
 	Stop() error
+	Inflict(hostname string, fault model.Fault) error
+	AgentState(hostname string) (model.AgentState, error)
+	AgentID(hostname string) string
+	StopMaster() error
+	StartMaster() error
 }
 
 // Start returns once every agent is registered. ctx bounds only the start.
 //
 // Starting on a Dir that was used before is like rebooting every machine:
-// tasks have ended, while reservations, volumes and agent IDs remain. Whatever
-// an earlier owner left running is ended first.
+// tasks have ended, while reservations, volumes and agent IDs remain. The
+// master starts afresh, so an agent that was marked gone is admitted again.
+// Whatever an earlier owner left running is ended first.
 func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 	if err := errors.Join(ctx.Err(), cfg.validate()); err != nil {
 		return nil, err
@@ -103,7 +110,7 @@ func Start(ctx context.Context, cfg Config) (*Cluster, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	c := &Cluster{cfg: cfg, backend: b}
+	c := &Cluster{backend: b, operator: operator{b.Address(), cfg.Credentials}}
 	c.stop = sync.OnceValue(func() error {
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -15,31 +15,24 @@ import (
 // One that was marked gone exits at every start, until [Cluster.RenewAgentID].
 var ErrAgentDown = errors.New("the agent is not running")
 
-// faulty is a backend whose processes can be stopped and started. A fault that
-// does not apply, such as starting a running agent, does nothing.
-type faulty interface {
-	Inflict(hostname string, fault model.Fault) error
-	AgentState(hostname string) (model.AgentState, error)
-	AgentID(hostname string) string
-	StopMaster() error
-	StartMaster() error
-}
-
 // KillAgent kills an agent's process. Its tasks run on, and what a frozen
 // agent had been sent is lost.
 func (c *Cluster) KillAgent(ctx context.Context, hostname string) error {
-	return c.inflict(ctx, hostname, model.Kill)
+	return c.takeDown(ctx, hostname, model.Kill)
 }
 
 // PowerOffAgent kills an agent and all of its tasks. The next start is a reboot.
 func (c *Cluster) PowerOffAgent(ctx context.Context, hostname string) error {
-	return c.inflict(ctx, hostname, model.PowerOff)
+	return c.takeDown(ctx, hostname, model.PowerOff)
 }
 
 // StartAgent starts an agent that is down. Like every fault that ends in a
 // start, it returns once the agent is registered, unless the master is stopped.
 func (c *Cluster) StartAgent(ctx context.Context, hostname string) error {
-	return c.startAfter(ctx, hostname)
+	if err := c.inflict(ctx, hostname, model.Start); err != nil || c.masterDown.Load() {
+		return err
+	}
+	return c.AwaitAgent(ctx, hostname)
 }
 
 // FreezeAgent stops an agent but not its tasks. To the master it is a partition.
@@ -56,24 +49,24 @@ func (c *Cluster) ThawAgent(ctx context.Context, hostname string) error {
 
 // RebootAgent kills an agent and its tasks, and starts it under the same ID.
 func (c *Cluster) RebootAgent(ctx context.Context, hostname string) error {
-	return c.startAfter(ctx, hostname, model.PowerOff)
+	return c.restart(ctx, hostname, model.PowerOff)
 }
 
 // RenewAgentID restarts an agent under a new ID, with its reservations and
 // volumes. Its old tasks run on, unknown to Mesos.
 func (c *Cluster) RenewAgentID(ctx context.Context, hostname string) error {
-	return c.startAfter(ctx, hostname, model.ForgetID)
+	return c.restart(ctx, hostname, model.ForgetID)
 }
 
 // WipeAgentMeta is [Cluster.RenewAgentID] with the loss of the reservations
 // and volumes too. Their files stay on disk.
 func (c *Cluster) WipeAgentMeta(ctx context.Context, hostname string) error {
-	return c.startAfter(ctx, hostname, model.WipeMeta)
+	return c.restart(ctx, hostname, model.WipeMeta)
 }
 
 // StopMaster kills the master. Agents and tasks run on.
 func (c *Cluster) StopMaster(ctx context.Context) error {
-	return c.cause(ctx, func(b faulty) error {
+	return c.cause(ctx, func(b backend) error {
 		c.masterDown.Store(true)
 		return b.StopMaster()
 	})
@@ -82,14 +75,14 @@ func (c *Cluster) StopMaster(ctx context.Context) error {
 // StartMaster starts a stopped master at the same address, and returns once it
 // answers. Agents come back later: see [Cluster.AwaitAgent].
 func (c *Cluster) StartMaster(ctx context.Context) error {
-	err := c.cause(ctx, func(b faulty) error {
+	err := c.cause(ctx, func(b backend) error {
 		c.masterDown.Store(false)
 		return b.StartMaster()
 	})
 	if err != nil {
 		return err
 	}
-	return c.awaitMaster(ctx, func(*master.Response_GetAgents) (bool, error) { return true, nil })
+	return c.operator.await(ctx, func(*master.Response_GetAgents) (bool, error) { return true, nil })
 }
 
 // RestartMaster stops the master and starts it again.
@@ -106,75 +99,76 @@ func (c *Cluster) MarkAgentGone(ctx context.Context, hostname string) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.operate(ctx, &master.Call{Type: master.Call_MARK_AGENT_GONE, MarkAgentGone: &master.Call_MarkAgentGone{AgentID: id}})
+	_, err = c.operator.call(ctx, &master.Call{Type: master.Call_MARK_AGENT_GONE, MarkAgentGone: &master.Call_MarkAgentGone{AgentID: id}})
 	return err
 }
 
 // Teardown removes a framework and kills its tasks. Its reservations and volumes stay.
 func (c *Cluster) Teardown(ctx context.Context, framework mesos.FrameworkID) error {
-	_, err := c.operate(ctx, &master.Call{Type: master.Call_TEARDOWN, Teardown: &master.Call_Teardown{FrameworkID: framework}})
+	_, err := c.operator.call(ctx, &master.Call{Type: master.Call_TEARDOWN, Teardown: &master.Call_Teardown{FrameworkID: framework}})
 	return err
 }
 
 // AgentID returns the ID that an agent has stored, also while it is down. It
 // is empty until the agent has first registered.
-func (c *Cluster) AgentID(hostname string) (id mesos.AgentID, err error) {
-	err = c.cause(context.Background(), func(b faulty) error {
-		_, err := b.AgentState(hostname)
-		id.Value = b.AgentID(hostname)
-		return err
-	})
+func (c *Cluster) AgentID(hostname string) (mesos.AgentID, error) {
+	_, id, err := c.inspect(hostname)
 	return id, err
 }
 
 // AwaitAgent returns once the master lists an agent as active, or with [ErrAgentDown].
 func (c *Cluster) AwaitAgent(ctx context.Context, hostname string) error {
-	return c.awaitMaster(ctx, func(view *master.Response_GetAgents) (active bool, err error) {
-		err = c.cause(ctx, func(b faulty) error {
-			state, err := b.AgentState(hostname)
-			if state == model.Down {
-				return fmt.Errorf("%s: %w", hostname, ErrAgentDown)
-			}
-			id := b.AgentID(hostname)
-			for _, agent := range view.GetAgents() {
-				active = active || agent.Active && agent.AgentInfo.ID.GetValue() == id
-			}
-			return err
-		})
-		return active, err
+	return c.operator.await(ctx, func(view *master.Response_GetAgents) (bool, error) {
+		state, id, err := c.inspect(hostname)
+		if state == model.Down {
+			return false, fmt.Errorf("%s: %w", hostname, ErrAgentDown)
+		}
+		return active(view, id.Value), err
 	})
 }
 
-func (c *Cluster) startAfter(ctx context.Context, hostname string, faults ...model.Fault) error {
-	if err := c.inflict(ctx, hostname, append(faults, model.Start)...); err != nil || c.masterDown.Load() {
+func (c *Cluster) inspect(hostname string) (state model.AgentState, id mesos.AgentID, err error) {
+	err = c.cause(context.Background(), func(b backend) error {
+		state, err = b.AgentState(hostname)
+		id.Value = b.AgentID(hostname)
+		return err
+	})
+	return state, id, err
+}
+
+// takeDown waits until the master has noticed. Otherwise the dead agent could
+// be taken for its successor, by the master and by AwaitAgent.
+func (c *Cluster) takeDown(ctx context.Context, hostname string, fault model.Fault) error {
+	id, err := c.AgentID(hostname)
+	if err != nil {
 		return err
 	}
-	return c.AwaitAgent(ctx, hostname)
+	if err := c.inflict(ctx, hostname, fault); err != nil || c.masterDown.Load() {
+		return err
+	}
+	return c.operator.await(ctx, func(view *master.Response_GetAgents) (bool, error) { return !active(view, id.Value), nil })
 }
 
-func (c *Cluster) inflict(ctx context.Context, hostname string, faults ...model.Fault) error {
-	return c.cause(ctx, func(b faulty) error {
-		for _, fault := range faults {
-			if err := b.Inflict(hostname, fault); err != nil {
-				return fmt.Errorf("%s %s: %w", fault, hostname, err)
-			}
-		}
-		return nil
-	})
+func (c *Cluster) restart(ctx context.Context, hostname string, fault model.Fault) error {
+	if err := c.takeDown(ctx, hostname, fault); err != nil {
+		return err
+	}
+	return c.StartAgent(ctx, hostname)
+}
+
+func (c *Cluster) inflict(ctx context.Context, hostname string, fault model.Fault) error {
+	return c.cause(ctx, func(b backend) error { return b.Inflict(hostname, fault) })
 }
 
 // cause lets one fault happen at a time, and none after Stop.
-func (c *Cluster) cause(ctx context.Context, do func(faulty) error) error {
+func (c *Cluster) cause(ctx context.Context, do func(backend) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	b, ok := c.backend.(faulty)
-	switch {
-	case c.stopped:
+	if c.stopped {
 		return errors.New("the Mesos cluster has stopped")
-	case !ok:
-		return fmt.Errorf("faults on real Mesos: %w", errors.ErrUnsupported)
-	case ctx.Err() != nil:
-		return ctx.Err()
 	}
-	return do(b)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return do(c.backend)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/mesos/mesos-go/api/v1/lib/master"
@@ -14,24 +15,29 @@ import (
 	"github.com/berth/berth/internal/localmesos/wire"
 )
 
-const masterPollInterval = 20 * time.Millisecond
+const pollInterval = 20 * time.Millisecond
 
 // operatorClient ignores proxy variables, and leaves no connection open.
 var operatorClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
-// operate makes one operator call, as any of the cluster's principals.
-func (c *Cluster) operate(ctx context.Context, call *master.Call) (*master.Response, error) {
+// operator calls a master's operator API, as any of its principals.
+type operator struct {
+	address     string
+	credentials map[string]string
+}
+
+func (o operator) call(ctx context.Context, call *master.Call) (*master.Response, error) {
 	body, err := wire.Protobuf.Marshal(call)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.Master()+"/api/v1", bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+o.address+"/api/v1", bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", string(wire.Protobuf))
 	request.Header.Set("Accept", string(wire.Protobuf))
-	for principal, secret := range c.cfg.Credentials {
+	for principal, secret := range o.credentials {
 		request.SetBasicAuth(principal, secret)
 	}
 	response, err := operatorClient.Do(request)
@@ -49,12 +55,12 @@ func (c *Cluster) operate(ctx context.Context, call *master.Call) (*master.Respo
 	return &answer, wire.Protobuf.Unmarshal(body, &answer)
 }
 
-// awaitMaster asks for the agents until the master answers and done is satisfied or fails.
-func (c *Cluster) awaitMaster(ctx context.Context, done func(*master.Response_GetAgents) (bool, error)) error {
-	poll := time.NewTicker(masterPollInterval)
+// await asks for the agents until the master answers and done is satisfied or fails.
+func (o operator) await(ctx context.Context, done func(*master.Response_GetAgents) (bool, error)) error {
+	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	for {
-		answer, unanswered := c.operate(ctx, &master.Call{Type: master.Call_GET_AGENTS})
+		answer, unanswered := o.call(ctx, &master.Call{Type: master.Call_GET_AGENTS})
 		if unanswered == nil {
 			if ok, err := done(answer.GetAgents); ok || err != nil {
 				return err
@@ -66,4 +72,10 @@ func (c *Cluster) awaitMaster(ctx context.Context, done func(*master.Response_Ge
 			return fmt.Errorf("wait for Mesos: %w", errors.Join(ctx.Err(), unanswered))
 		}
 	}
+}
+
+func active(view *master.Response_GetAgents, id string) bool {
+	return slices.ContainsFunc(view.GetAgents(), func(a master.Response_GetAgents_Agent) bool {
+		return a.Active && a.AgentInfo.ID.GetValue() == id
+	})
 }

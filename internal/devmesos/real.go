@@ -1,56 +1,54 @@
 package devmesos
 
 import (
-	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/mesos/mesos-go/api/v1/lib/master"
 
 	"github.com/berth/berth/internal/localmesos"
 	"github.com/berth/berth/internal/localmesos/process"
-	"github.com/berth/berth/internal/localmesos/wire"
 )
 
 const (
-	loopback     = "127.0.0.1"
-	pollInterval = 20 * time.Millisecond
+	loopback = "127.0.0.1"
+	// runVariable marks every process of one run, tasks included, for the guard.
+	runVariable = "BERTH_DEV_MESOS_RUN"
 )
 
-// realMesos is a running mesos-master and its mesos-agents.
+// realMesos is a running mesos-master and its mesos-agents. [Cluster] calls
+// one method at a time.
 type realMesos struct {
 	cfg      Config
 	programs installation
-	address  string
+	port     int
+	run      string
 	guard    *process.Guard
 
-	daemons  []*exec.Cmd
-	waiting  sync.WaitGroup
-	stopping atomic.Bool
+	master daemon
+	agents map[string]*realAgent
 	// abort ends the start, with the reason why a daemon exited.
 	abort context.CancelCauseFunc
 }
 
 func startReal(ctx context.Context, cfg Config, programs installation, agents []localmesos.Agent) (*realMesos, error) {
-	r := &realMesos{cfg: cfg, programs: programs}
+	r := &realMesos{
+		cfg: cfg, programs: programs, run: rand.Text(),
+		master: daemon{name: "master", program: programs.master}, agents: map[string]*realAgent{},
+	}
 	ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
 	if err := r.sweep(); err != nil {
 		return nil, fmt.Errorf("end the processes of an earlier run: %w", err)
 	}
 	var err error
-	if r.guard, err = process.NewGuard(); err != nil {
+	// Executors leave their agent's session, and would wait 15 minutes for it.
+	if r.guard, err = process.NewGuard(runVariable + "=" + r.run); err != nil {
 		return nil, err
 	}
 	if err := r.start(ctx, agents); err != nil {
@@ -60,46 +58,45 @@ func startReal(ctx context.Context, cfg Config, programs installation, agents []
 }
 
 func (r *realMesos) start(ctx context.Context, agents []localmesos.Agent) error {
-	port, err := masterPort(r.cfg.Port)
-	if err != nil {
-		return err
+	// The last run's registry could ban an agent, or wait for one that is no longer configured.
+	err := os.RemoveAll(r.masterDir())
+	if r.port = r.cfg.Port; err == nil && r.port == 0 {
+		r.port, err = freePort()
 	}
-	r.address = fmt.Sprintf("%s:%d", loopback, port)
-	flags, err := r.masterFlags(port)
-	if err != nil {
-		return err
+	if err == nil {
+		err = r.StartMaster()
 	}
-	if err := r.spawn("master", r.programs.master, flags); err != nil {
+	if err != nil {
 		return err
 	}
 	// An agent that finds no master waits before it tries again.
-	if err := r.await(ctx, nil); err != nil {
+	if err := r.await(ctx); err != nil {
 		return err
 	}
-	var hostnames []string
 	for _, agent := range agents {
-		flags, err := r.prepareAgent(agent)
-		if err != nil {
-			return fmt.Errorf("agent %s: %w", agent.Hostname, err)
+		a := &realAgent{
+			Agent: agent, daemon: daemon{name: "agent." + agent.Hostname, program: r.programs.agent},
+			workDir: AgentDir(r.cfg.Dir, agent.Hostname), poweredOff: true,
 		}
-		if err := r.spawn("agent."+agent.Hostname, r.programs.agent, flags); err != nil {
+		r.agents[agent.Hostname] = a
+		if err := r.startAgent(a); err != nil {
 			return err
 		}
-		hostnames = append(hostnames, agent.Hostname)
 	}
-	return r.await(ctx, hostnames)
+	return r.await(ctx)
 }
 
-func (r *realMesos) Address() string { return r.address }
+func (r *realMesos) masterDir() string { return filepath.Join(r.cfg.Dir, "master") }
+
+func (r *realMesos) Address() string { return fmt.Sprintf("%s:%d", loopback, r.port) }
 
 // Stop kills the daemons before the tasks, so that no framework hears of a
 // failure and launches again. Mesos has no orderly shutdown to wait for.
 func (r *realMesos) Stop() error {
-	r.stopping.Store(true)
-	for _, daemon := range r.daemons {
-		_ = daemon.Process.Kill() // It may have exited already.
+	r.master.kill()
+	for _, a := range r.agents {
+		a.kill()
 	}
-	r.waiting.Wait()
 	return errors.Join(r.sweep(), r.guard.Close())
 }
 
@@ -117,93 +114,27 @@ func (r *realMesos) sweep() error {
 	return errors.Join(err, family.Kill())
 }
 
-func (r *realMesos) logDir() string { return filepath.Join(r.cfg.Dir, "logs") }
-
-func (r *realMesos) spawn(name, program string, flags []string) error {
-	if err := os.MkdirAll(r.logDir(), 0o755); err != nil {
-		return err
-	}
-	log, err := os.Create(filepath.Join(r.logDir(), name+".log"))
-	if err != nil {
-		return err
-	}
-	cmd := exec.Command(program, flags...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = r.cfg.Dir, log, log
-	// Mesos reads every MESOS_ variable as a flag, and hands LIBPROCESS_IP to its executors.
-	cmd.Env = []string{r.daemonMark(), "LIBPROCESS_IP=" + loopback, "PATH=" + os.Getenv("PATH")}
-	for name, value := range loaderEnvironment() {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	err = r.guard.Start(cmd)
-	_ = log.Close() // Nothing was written through this handle.
-	if err != nil {
-		return err
-	}
-	r.daemons = append(r.daemons, cmd)
-	r.waiting.Go(func() {
-		err := r.guard.Wait(cmd)
-		if !r.stopping.Load() {
-			err = errors.Join(fmt.Errorf("%s ended with %s: %s (see %s)", filepath.Base(program), cmd.ProcessState, causeIn(log.Name()), log.Name()), err)
-			r.cfg.Log.Error("a Mesos process ended", "error", err)
-			r.abort(err)
-		}
-	})
-	return nil
-}
-
-// await returns once the master leads and has these agents active.
-func (r *realMesos) await(ctx context.Context, hostnames []string) error {
-	poll := time.NewTicker(pollInterval)
-	defer poll.Stop()
-	for {
-		agents, err := r.agents(ctx)
-		missing := slices.DeleteFunc(slices.Clone(hostnames), func(hostname string) bool {
-			return slices.ContainsFunc(agents, func(a master.Response_GetAgents_Agent) bool {
-				return a.Active && a.AgentInfo.Hostname == hostname
-			})
-		})
-		if err == nil && len(missing) == 0 {
-			return nil
-		}
-		if err == nil {
-			err = fmt.Errorf("%s not registered", strings.Join(missing, ", "))
-		}
-		select {
-		case <-poll.C:
-		case <-ctx.Done():
-			if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
-				return cause
+// await returns once the master leads and every agent started so far is active.
+func (r *realMesos) await(ctx context.Context) error {
+	var missing []string
+	err := operator{r.Address(), r.cfg.Credentials}.await(ctx, func(view *master.Response_GetAgents) (bool, error) {
+		missing = nil
+		for hostname := range r.agents {
+			if !active(view, r.AgentID(hostname)) {
+				missing = append(missing, hostname)
 			}
-			return fmt.Errorf("wait for Mesos: %w (%w; see %s)", ctx.Err(), err, r.logDir())
 		}
+		return len(missing) == 0, nil
+	})
+	if cause := context.Cause(ctx); !errors.Is(cause, ctx.Err()) {
+		return cause
 	}
-}
-
-// directClient ignores proxy variables, and leaves no connection open.
-var directClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-
-func (r *realMesos) agents(ctx context.Context) ([]master.Response_GetAgents_Agent, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+r.address+"/api/v1", strings.NewReader(`{"type":"GET_AGENTS"}`))
+	if len(missing) > 0 {
+		slices.Sort(missing)
+		err = fmt.Errorf("%w: %v not registered", err, missing)
+	}
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("%w (see %s)", err, r.logDir())
 	}
-	request.Header.Set("Content-Type", string(wire.JSON))
-	request.Header.Set("Accept", string(wire.Protobuf))
-	for principal, secret := range r.cfg.Credentials {
-		request.SetBasicAuth(principal, secret)
-	}
-	response, err := directClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	body, err := io.ReadAll(response.Body)
-	if err := errors.Join(err, response.Body.Close()); err != nil {
-		return nil, err
-	}
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the master answered %s: %s", response.Status, bytes.TrimSpace(body))
-	}
-	var answer master.Response
-	err = wire.Protobuf.Unmarshal(body, &answer)
-	return answer.GetAgents.GetAgents(), err
+	return nil
 }

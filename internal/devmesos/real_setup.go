@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth/berth/internal/localmesos"
 	"github.com/berth/berth/internal/localmesos/wire"
 )
 
@@ -47,10 +46,20 @@ func findInstallation(bin string) (installation, error) {
 	return installation{}, fmt.Errorf("neither %s nor %s holds mesos-executor and mesos-containerizer", bin, libexec)
 }
 
-func (r *realMesos) masterFlags(port int) ([]string, error) {
+func (r *realMesos) masterFlags() ([]string, error) {
 	flags := []string{
-		"--ip=" + loopback, "--hostname=" + loopback, "--port=" + strconv.Itoa(port),
-		"--work_dir=" + filepath.Join(r.cfg.Dir, "master"),
+		"--ip=" + loopback, "--hostname=" + loopback, "--port=" + strconv.Itoa(r.port),
+		"--work_dir=" + r.masterDir(),
+	}
+	if r.cfg.Quick {
+		flags = append(flags, fmt.Sprintf("--agent_ping_timeout=%gsecs", quickPingInterval.Seconds()), fmt.Sprint("--max_agent_ping_timeouts=", quickMissedPings))
+	}
+	if rules := aclRules(r.cfg.ACLs); len(rules) > 0 {
+		content, err := json.Marshal(rules)
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, "--acls="+string(content))
 	}
 	if len(r.cfg.Credentials) == 0 {
 		return flags, nil
@@ -70,12 +79,27 @@ func (r *realMesos) masterFlags(port int) ([]string, error) {
 	), os.WriteFile(file, content, 0o600)
 }
 
+// aclRules writes ACLs as Mesos reads them. It permits whatever no rule covers.
+func aclRules(acls ACLs) map[string]any {
+	rules := map[string]any{}
+	for action, principals := range map[string][]string{"reserve_resources": acls.DenyReserve, "view_roles": acls.HideRoles} {
+		if len(principals) > 0 {
+			rules[action] = []map[string]any{{"principals": map[string]any{"values": principals}, "roles": map[string]any{"type": "NONE"}}}
+		}
+	}
+	return rules
+}
+
 // prepareAgent readies an agent's directories, and returns its flags.
-func (r *realMesos) prepareAgent(agent localmesos.Agent) ([]string, error) {
-	workDir := AgentDir(r.cfg.Dir, agent.Hostname)
-	runtimeDir := filepath.Join(workDir, "runtime")
-	if err := feignReboot(workDir, runtimeDir); err != nil {
-		return nil, err
+func (r *realMesos) prepareAgent(agent *realAgent) ([]string, error) {
+	workDir, runtimeDir := agent.workDir, filepath.Join(agent.workDir, "runtime")
+	executorWait := "2secs"
+	if agent.poweredOff {
+		// A restarted agent waits this long even when it has no executor left.
+		executorWait = "100ms"
+		if err := feignReboot(workDir, runtimeDir); err != nil {
+			return nil, err
+		}
 	}
 	port, err := agentPort(filepath.Join(workDir, "port"))
 	if err != nil {
@@ -96,30 +120,26 @@ func (r *realMesos) prepareAgent(agent localmesos.Agent) ([]string, error) {
 		}
 		attributes = append(attributes, a.Name+":"+value)
 	}
-	environment, err := json.Marshal(loaderEnvironment())
+	environment, err := json.Marshal(r.sharedEnvironment())
 	if err != nil {
 		return nil, err
 	}
 	return []string{
-		"--master=" + r.address, "--ip=" + loopback, "--port=" + strconv.Itoa(port), "--hostname=" + agent.Hostname,
+		"--master=" + r.Address(), "--ip=" + loopback, "--port=" + strconv.Itoa(port), "--hostname=" + agent.Hostname,
 		"--resources=[" + strings.Join(resources, ",") + "]", "--attributes=" + strings.Join(attributes, ";"),
 		"--work_dir=" + workDir, "--runtime_dir=" + runtimeDir, "--launcher_dir=" + r.programs.helpers,
 		"--fetcher_cache_dir=" + filepath.Join(workDir, "fetcher"),
 		"--containerizers=mesos", "--launcher=posix", "--isolation=filesystem/posix,posix/cpu,posix/mem",
 		"--no-systemd_enable_support", "--no-switch_user", "--registration_backoff_factor=10ms",
 		"--executor_environment_variables=" + string(environment),
-		// If this process is killed, the guard kills the agents, and executors end
-		// their tasks after this long. Any sooner races with Stop, which could end
-		// an executor while it has its task suspended.
-		"--recovery_timeout=2secs",
-		// A restarted agent waits this long even when it has no executor left.
-		"--executor_reregistration_timeout=100ms",
+		"--executor_reregistration_timeout=" + executorWait,
 	}, nil
 }
 
-// loaderEnvironment lets the daemons and executors find a libmesos that is not installed.
-func loaderEnvironment() map[string]string {
-	environment := map[string]string{}
+// sharedEnvironment is given to the daemons and executors. It has the run's
+// mark, and lets them find a libmesos that is not installed.
+func (r *realMesos) sharedEnvironment() map[string]string {
+	environment := map[string]string{runVariable: r.run}
 	if libraries, ok := os.LookupEnv("LD_LIBRARY_PATH"); ok {
 		environment["LD_LIBRARY_PATH"] = libraries
 	}
@@ -135,14 +155,6 @@ func feignReboot(workDir, runtimeDir string) error {
 		return err
 	}
 	return os.RemoveAll(runtimeDir)
-}
-
-// masterPort checks the wanted port first, so that a stranger who has it is never mistaken for the master.
-func masterPort(wanted int) (int, error) {
-	if wanted == 0 {
-		return freePort()
-	}
-	return wanted, tryPort(wanted)
 }
 
 // agentPort keeps the port that is noted in file while it is free, because an

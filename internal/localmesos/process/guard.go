@@ -9,7 +9,8 @@ import (
 )
 
 // guardScript keeps a list of process groups and kills them when its input
-// ends, which the kernel sees to however the writer dies.
+// ends, which the kernel sees to however the writer dies. Then it kills by its
+// arguments, again while any are found, since they may have forked meanwhile.
 const guardScript = `
 groups=' '
 while read -r verb group; do
@@ -19,6 +20,16 @@ while read -r verb group; do
 	esac
 done
 for group in $groups; do kill -s KILL -- "-$group"; done
+for mark; do
+	for try in 1 2 3 4 5; do
+		files=$(grep -lszxF -e "$mark" /proc/[0-9]*/environ)
+		[ -n "$files" ] || break
+		for file in $files; do
+			pid=${file#/proc/}
+			kill -s KILL -- "-${pid%/*}" "${pid%/*}"
+		done
+	done
+done
 `
 
 // Guard starts processes that do not outlive this one, even if it is killed.
@@ -28,9 +39,11 @@ type Guard struct {
 	input    io.WriteCloser
 }
 
-// NewGuard starts the small shell process that does the killing.
-func NewGuard() (*Guard, error) {
-	watchdog := exec.Command("/bin/sh", "-c", guardScript, "berth-guard")
+// NewGuard starts the small shell process that does the killing. Besides
+// what the guard starts, it kills any process whose environment has one of the
+// marks, as a whole NAME=value. No other run may use the same mark.
+func NewGuard(marks ...string) (*Guard, error) {
+	watchdog := exec.Command("/bin/sh", append([]string{"-c", guardScript, "berth-guard"}, marks...)...)
 	watchdog.Dir, watchdog.Env = "/", []string{}
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := watchdog.StdinPipe()
