@@ -114,6 +114,13 @@ func (c *Claim) End(cause Cause, at time.Time) error {
 	return nil
 }
 
+// Supersede makes sure that a claim which could return never does. Its retention starts afresh.
+func (c *Claim) Supersede(at time.Time) {
+	if c.Returnable() {
+		c.Finish = &Finish{Cause: Replaced, At: at}
+	}
+}
+
 // Completed reports whether the claim ran a job to its end.
 func (c *Claim) Completed() bool {
 	return c.Finish != nil && (c.Finish.Cause == JobSucceeded || c.Finish.Cause == JobFailed)

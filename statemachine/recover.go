@@ -27,12 +27,13 @@ func (c *Claim) Hold(at time.Time) {
 }
 
 // CatchUp takes on a launch that Mesos knows and the record does not. It
-// supersedes the recorded task, and shows that the claim was wanted since.
+// supersedes the recorded task, and shows that the claim was wanted since. It
+// may also be the recorded task itself, if that was wrongly taken for ended.
 func (c *Claim) CatchUp(launch int, at time.Time) error {
-	if c.Placement == nil || launch <= c.Launches {
+	if c.Placement == nil || launch < c.Launches || (launch == c.Launches && c.Task.Live()) {
 		return c.illegal(Launched, "it is not placed, or has had that launch")
 	}
-	c.Launches, c.HasRun, c.Retry = launch, true, Retry{}
+	c.Launches, c.Refusals, c.HasRun, c.Retry = launch, min(c.Refusals, launch-1), true, Retry{}
 	c.Task = &Task{ID: NewTaskID(c.Instance, c.ID, launch), State: Staging, LaunchedAt: at}
 	if c.Returnable() {
 		c.Finish = nil

@@ -21,8 +21,11 @@ type audit struct {
 	running bool
 	// answered is set once one has ended in this subscription, however it ended.
 	answered bool
-	// sighted is set once one has proved something.
-	sighted bool
+	// listed are the agents whose tasks one has listed since they were last away.
+	// Mesos announces no task of an agent that returns to a new master.
+	listed map[statemachine.AgentID]bool
+	// covered is set if those were all the agents.
+	covered bool
 	blind   string
 	// rival is a framework that has this installation's tasks and another scheduler.
 	rival statemachine.FrameworkID
@@ -35,11 +38,21 @@ func (a *audit) restart(now time.Time) { *a = audit{id: a.id, due: now, earliest
 
 func (a *audit) hurry() { a.due = a.earliest }
 
+func (a *audit) cover(seen census.Census) {
+	listed := map[statemachine.AgentID]bool{}
+	for _, agent := range seen.Agents {
+		if seen.Tasks || a.listed[agent.ID] {
+			listed[agent.ID] = true
+		}
+	}
+	a.listed, a.covered = listed, len(listed) == len(seen.Agents)
+}
+
 func (s *Scheduler) requestAudit() {
 	if a := &s.audit; s.link.up() && !a.running && !s.now.Before(a.due) {
 		a.id++
 		// Listing tasks is costly, and matters only where the store may not know them all.
-		doubt := !a.sighted || s.state.Framework.Unverified || len(s.orphans) > 0 || len(s.deferred) > 0
+		doubt := !a.covered || s.foreignTasks() || s.state.Framework.Unverified || len(s.orphans) > 0 || len(s.deferred) > 0
 		a.running, s.frame.Audit = true, &Audit{ID: a.id, Tasks: doubt}
 	}
 }
@@ -50,18 +63,19 @@ func (in Audited) absorb(s *Scheduler) {
 		return
 	}
 	first := !a.answered
-	*a = audit{id: a.id, answered: true, sighted: a.sighted || in.Blind == "", blind: in.Blind,
+	*a = audit{id: a.id, answered: true, listed: a.listed, covered: a.covered, blind: in.Blind,
 		due: s.now.Add(auditEvery), earliest: s.now.Add(auditGap)}
 	if in.Blind != "" {
 		a.earliest = s.now.Add(blindAuditGap)
 	} else {
+		a.cover(in.Census)
 		s.compare(in)
 	}
 	opened := s.state.Framework.Unverified && s.verify(in.Census)
 	if !s.link.up() {
 		return
 	}
-	if in.Blind != "" || s.state.Framework.Unverified {
+	if in.Blind != "" || !a.covered || s.state.Framework.Unverified {
 		a.hurry()
 	}
 	if first || opened {
@@ -86,6 +100,9 @@ func (s *Scheduler) compare(in Audited) {
 		return in.Tasks && (asked || (o.Host == "" && !in.Recovering)) && (trace == nil || !trace.Present())
 	})
 	for _, c := range s.state.AllPlaced() {
+		if in.Tasks {
+			s.noteFramework(c, traces[c.ID], in.Census)
+		}
 		if c.Cleared() && c.Released || s.watch(c).changed >= in.ID {
 			continue
 		}
@@ -111,7 +128,7 @@ func (s *Scheduler) compareTrace(trace *census.Trace, id AuditID) {
 	switch t := trace.Task; {
 	case c == nil && t.Open():
 		if o := s.orphan(trace.Label); o != nil {
-			o.Task = t.ID
+			o.Task, o.framework = t.ID, t.Framework
 		}
 	case c != nil && t != nil:
 		s.checkLaunch(c, t.ID, t.Launch)
@@ -126,14 +143,14 @@ func (s *Scheduler) conclude(c *claim, f *finding) {
 	}
 	s.watch(c).finding = f
 	s.revisit(c.Instance)
-	if f.hostAway || c.Task.Live() {
-		return
-	}
 	holds := statemachine.HoldsUnknown
 	if len(f.held) == 0 {
 		holds = statemachine.HoldsNothing
 	} else if f.held.Plain().Contains(c.Placement.Whole().Plain()) {
 		holds = statemachine.HoldsAll
+	}
+	if f.hostAway || (c.Task.Live() && holds != statemachine.HoldsAll) {
+		return
 	}
 	// What is missing can now be reserved, from offers that were declined before.
 	s.demand.grew = s.demand.grew || (holds != statemachine.HoldsAll && s.demand.claims[c.ID] && holds != c.Placement.Holds)

@@ -92,6 +92,28 @@ func (s *Scheduler) formerFramework(standings map[statemachine.FrameworkID]stand
 	return former
 }
 
+// noteFramework finds a task that the present framework can neither hear nor
+// stop, as when the store went back to a time of another framework ID.
+func (s *Scheduler) noteFramework(c *claim, trace *census.Trace, seen census.Census) {
+	var other statemachine.FrameworkID
+	if trace != nil && foreign(trace, seen, s.state.Framework.ID) {
+		other = trace.Task.Framework
+	}
+	if w := s.watch(c); w.foreign != other {
+		w.foreign = other
+		s.revisit(c.Instance)
+	}
+}
+
+func (s *Scheduler) foreignTasks() bool {
+	for _, w := range s.watches {
+		if w.foreign != "" {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *Scheduler) resumeFramework(id statemachine.FrameworkID) {
 	s.state.Framework.ID, s.journal.framework = id, true
 	s.announce("", "going back to framework %s, which has this installation's tasks", id)

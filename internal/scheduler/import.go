@@ -16,6 +16,9 @@ func (in Import) plan(s *Scheduler) (plan, *Refusal) {
 	if exported.Role != "" && (exported.Role != s.config.Role || exported.Principal != s.config.Principal) {
 		return plan{}, refuse(Conflict, "the export is of role %q and principal %q; start the scheduler with those", exported.Role, exported.Principal)
 	}
+	if s.audit.rival != "" {
+		return plan{}, refuse(Conflict, "another scheduler runs this installation as framework %s; stop it first", s.audit.rival)
+	}
 	// Held claims are allowed, so that an import that was cut short can be repeated.
 	for _, c := range s.state.AllPlaced() {
 		if !c.Released && (!c.Held || in.State.Claim(c.ID) == nil) {
@@ -30,9 +33,9 @@ func (in Import) plan(s *Scheduler) (plan, *Refusal) {
 				s.release(c, "the instance has an imported claim")
 			}
 		}
-		// Mesos reports tasks only to their own framework, so any that are known show the present ID to be right.
+		// The export's ID may be an old one, and tasks under the present ID show that to be right.
 		framework := &s.state.Framework
-		if exported.ID != "" && !slices.ContainsFunc(s.Orphans(), func(o *Orphan) bool { return o.Task != "" }) {
+		if exported.ID != "" && !slices.ContainsFunc(s.Orphans(), func(o *Orphan) bool { return o.Task != "" && o.framework == framework.ID }) {
 			*framework = state.Framework{ID: exported.ID, Role: exported.Role, Principal: exported.Principal}
 		}
 		framework.Unverified, s.journal.framework = framework.Unverified && len(claims) == 0, framework.Role != ""

@@ -92,6 +92,12 @@ func (s *Scheduler) returning(c *claim, service *state.Service) bool {
 	return c.Returnable() && service.Wants(c.Index) && s.state.Newest(c.Instance) == c
 }
 
+// wanted reports whether the claim is the one that its instance runs on, or waits for.
+func (s *Scheduler) wanted(c *claim) bool {
+	service := s.state.Service(c.Service)
+	return c.Active() || (service != nil && s.returning(c, service))
+}
+
 // reasonToRelease returns "" for as long as the data is kept.
 func (s *Scheduler) reasonToRelease(c *claim, service *state.Service) string {
 	switch {

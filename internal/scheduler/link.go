@@ -69,7 +69,7 @@ func (in Subscribed) absorb(s *Scheduler) {
 		return
 	}
 	s.dropLink("")
-	s.frame.Confirm = true
+	s.frame.Confirm, s.frame.Resubscribe = true, false
 	if framework.Role == "" {
 		*framework = state.Framework{Role: s.config.Role, Principal: s.config.Principal, Unverified: true}
 	}
@@ -91,7 +91,6 @@ func (in Disconnected) absorb(s *Scheduler) {
 func (s *Scheduler) dropLink(why string) {
 	s.link = link{down: why}
 	s.offers, s.frame.Calls, s.frame.Acks = nil, nil, nil
-	s.frame.Resubscribe = false
 	s.demand.flowing = false
 	s.audit.restart(s.now)
 	s.refuseDeferred("the connection to Mesos changed meanwhile; try again")

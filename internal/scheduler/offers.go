@@ -21,8 +21,10 @@ const refuseFor = 5 * time.Second
 // lot is all that one agent has on offer, and what will be done with it.
 type lot struct {
 	placement.Host
-	offers     []mesos.OfferID
-	reserved   []reservations.Reservation
+	offers   []mesos.OfferID
+	reserved []reservations.Reservation
+	// inHand has the reservations of the claims that live here.
+	inHand     map[claimID]reservations.Reservation
 	operations []mesos.Offer_Operation
 }
 
@@ -78,25 +80,25 @@ func (s *Scheduler) gatherLots() []*lot {
 
 // serveResidents uses the lot for the claims that live on its host.
 func (s *Scheduler) serveResidents(l *lot) {
-	inHand := map[claimID]reservations.Reservation{}
+	l.inHand = map[claimID]reservations.Reservation{}
 	var residents []*claim
 	for _, r := range l.reserved {
 		if c := s.sight(r, census.Agent{ID: l.Agent, Host: l.Name, Address: l.Address}); c != nil {
-			inHand[c.ID], residents = r, append(residents, c)
+			l.inHand[c.ID], residents = r, append(residents, c)
 		}
 	}
 	for _, c := range s.state.OnHost(l.Name) {
-		if _, offered := inHand[c.ID]; !offered && s.demand.claims[c.ID] {
+		if _, offered := l.inHand[c.ID]; !offered && s.demand.claims[c.ID] {
 			s.hostSeen(c)
 			if c.Placement.Agent == l.Agent {
-				inHand[c.ID], residents = reservations.Reservation{Owner: s.owner(c)}, append(residents, c)
+				l.inHand[c.ID], residents = reservations.Reservation{Owner: s.owner(c)}, append(residents, c)
 			}
 		}
 	}
 	s.settle()
 	for _, c := range residents {
 		if s.demand.claims[c.ID] {
-			s.serve(l, c, inHand[c.ID])
+			s.serve(l, c, l.inHand[c.ID])
 		}
 	}
 }

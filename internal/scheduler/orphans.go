@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth/berth/internal/census"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/reservations"
 	"github.com/berth/berth/statemachine"
@@ -20,6 +21,9 @@ type Orphan struct {
 	Host      string
 	Resources reservations.Resources
 	Task      statemachine.TaskID
+
+	site      census.Site
+	framework statemachine.FrameworkID // of its task
 }
 
 // orphan returns the entry for a claim that the store lacks, or nil if its record is only unreadable.
@@ -43,7 +47,7 @@ func (s *Scheduler) noteOrphanTask(i instance, id claimID, task statemachine.Tas
 		return
 	}
 	if o := s.orphan(reservations.Label{Service: i.Service, Index: i.Index, Claim: id}); o != nil && news.State != statemachine.Ended {
-		o.Task = task
+		o.Task, o.framework = task, s.state.Framework.ID
 	} else if o != nil && o.Task == task {
 		o.Task = ""
 	}
@@ -56,6 +60,23 @@ func (s *Scheduler) forgetOrphans(gone func(*Orphan) bool) {
 			s.revisit(o.Instance)
 		}
 	}
+}
+
+// withAbsentOrphans adds to a census the orphans that were seen on hosts which
+// are away now. They block their instances, so commands must reach them too.
+func (s *Scheduler) withAbsentOrphans(seen census.Census) census.Census {
+	seen.Traces = slices.Clone(seen.Traces)
+	for _, o := range s.Orphans() {
+		i := slices.IndexFunc(seen.Traces, func(t *census.Trace) bool { return t.Label.Claim == o.Claim })
+		switch sites := []census.Site{o.site}; {
+		case o.Host == "":
+		case i < 0:
+			seen.Traces = append(seen.Traces, &census.Trace{Label: o.site.Owner.Label, Sites: sites})
+		case len(seen.Traces[i].Sites) == 0:
+			seen.Traces[i] = &census.Trace{Label: o.site.Owner.Label, Sites: sites, Task: seen.Traces[i].Task}
+		}
+	}
+	return seen
 }
 
 // rival returns an orphan that may be the instance's true claim: any, if c has

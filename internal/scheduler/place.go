@@ -46,9 +46,10 @@ func (s *Scheduler) earmark(l *lot) {
 			continue
 		}
 		whole := c.Placement.Whole().Plain()
-		// A claim whose RESERVE may have been lost is bound to this host, and needs the room.
-		if c.Placement.Holds != statemachine.HoldsAll && !c.EndedBy(statemachine.Replaced) && !s.watch(c).reserving {
-			l.Free = l.Free.Minus(whole)
+		// A claim whose reservation may be missing is bound to this host, and needs the room.
+		doubt := c.Placement.Holds != statemachine.HoldsAll || c.Placement.Agent != l.Agent
+		if doubt && mayRunAgain(c) && !s.watch(c).reserving {
+			l.Free = l.Free.Minus(whole.Minus(l.inHand[c.ID].Resources.Plain()))
 		}
 		// A MOUNT disk keeps its files even if its reservation is lost.
 		for _, r := range whole {

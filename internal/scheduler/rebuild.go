@@ -41,7 +41,9 @@ func whereabouts(trace *census.Trace) (census.Agent, reservations.Resources) {
 // catchUp gives a placed claim the latest launch that Mesos knows of it.
 func (s *Scheduler) catchUp(c *claim, trace *census.Trace, owner statemachine.FrameworkID) {
 	t, p := trace.Task, c.Placement
-	if t == nil || t.Launch <= c.Launches {
+	// Under another framework ID, Mesos said that the task was gone.
+	mistaken := t.Open() && t.Framework == owner && owner != s.state.Framework.ID && !c.Task.Live()
+	if t == nil || t.Launch < c.Launches || (t.Launch == c.Launches && !mistaken) {
 		return
 	}
 	if err := c.CatchUp(t.Launch, s.now); err != nil {
@@ -74,9 +76,9 @@ func (s *Scheduler) install(c *claim) {
 		case other.Placement == nil && other.Active():
 			s.end(other, statemachine.Discarded)
 			s.release(other, "the instance has a recovered claim")
-		case other.Active():
+		case mayRunAgain(other):
 			other.Held = true
-			s.end(other, statemachine.Replaced)
+			s.leave(other)
 		}
 	}
 	s.state.RemoveClaim(c.ID)

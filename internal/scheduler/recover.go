@@ -32,7 +32,7 @@ func (s *Scheduler) planRecovery(seen census.Census) (plan, *Refusal) {
 	}
 
 	var risks []string
-	if framework.Outdated != "" {
+	if framework.Outdated != "" || former != "" {
 		risks = append(risks, "The store is outdated, so every claim in it will be held until its service's latest file is applied.")
 	}
 	if seen.Recovering {
@@ -45,7 +45,7 @@ func (s *Scheduler) planRecovery(seen census.Census) (plan, *Refusal) {
 		risks = append(risks, fmt.Sprintf("%s will be recovered as claim %s.", instanceOf(line[0]), line[0].Label.Claim))
 	}
 	return plan{risks: risks, run: func() []string {
-		if framework.Outdated != "" {
+		if framework.Outdated != "" || former != "" {
 			s.holdAll(seen, owner)
 		}
 		for _, line := range lines {

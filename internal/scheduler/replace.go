@@ -21,7 +21,7 @@ func (r Replace) plan(s *Scheduler) (plan, *Refusal) {
 		return plan{}, refuse(Invalid, "%s is a service; replace one instance at a time, such as %[1]s-0", r.Target)
 	}
 	c := s.state.Newest(t.instance())
-	if c == nil || c.Placement == nil || (!c.Active() && !c.Completed()) {
+	if c == nil || c.Placement == nil || (!s.wanted(c) && !c.Completed()) {
 		return plan{}, refuse(Conflict, "%s has no placed claim to leave; `berth status %s` says what it waits for", t, t.service.Name)
 	}
 	var risks []string
@@ -34,23 +34,31 @@ func (r Replace) plan(s *Scheduler) (plan, *Refusal) {
 	}
 	return plan{risks: risks, run: func() []string {
 		done := s.did(c.Service, "replacing %s, which leaves claim %s on %s", t, c.ID, c.Placement.Host)
-		if c.Active() {
-			s.end(c, statemachine.Replaced)
-		}
+		s.leave(c)
 		s.newClaim(c.Instance, t.service)
 		return []string{done}
 	}}, nil
 }
 
+// leave finishes a claim for good, to make way for another of its instance.
+func (s *Scheduler) leave(c *claim) {
+	if c.Active() {
+		s.end(c, statemachine.Replaced)
+	} else {
+		c.Supersede(s.now)
+		s.save(c)
+	}
+}
+
 // noteAway keeps the time since which a wanted claim has waited for its host.
 // A new leader knows nothing of hosts before its first audit, which proves no return.
 func (s *Scheduler) noteAway(c *claim, waitsFor statemachine.Obstacle) {
-	away := c.Active() && waitsFor == statemachine.ForHost
+	away := s.wanted(c) && waitsFor == statemachine.ForHost
 	switch {
 	case away && c.AwaySince.IsZero():
 		c.AwaySince = s.now
 		s.noteClaim(c)
-	case !away && !c.AwaySince.IsZero() && (s.audit.answered || c.Task.Live() || !c.Active()):
+	case !away && !c.AwaySince.IsZero() && (s.audit.answered || c.Task.Live() || !s.wanted(c)):
 		c.AwaySince = time.Time{}
 		s.noteClaim(c)
 	}
@@ -99,5 +107,5 @@ func (s *Scheduler) replaceOverdue(service *state.Service) {
 		return
 	}
 	s.announce(service.Name, "replacing %s: %s has been out of touch for %s", c.Instance, c.Placement.Host, service.ReplaceAfter)
-	s.end(c, statemachine.Replaced)
+	s.leave(c)
 }

@@ -102,7 +102,7 @@ func (s *Scheduler) resumeDeferred(in Audited) {
 		d := s.deferred[0]
 		s.deferred = s.deferred[1:]
 		s.settle()
-		p, refusal := d.plan(in.Census)
+		p, refusal := d.plan(s.withAbsentOrphans(in.Census))
 		s.conduct(d.request, p, refusal)
 	}
 	if len(s.deferred) > 0 {

@@ -14,7 +14,7 @@ func (s *Scheduler) sight(r reservations.Reservation, host census.Agent) *claim 
 	switch {
 	case c == nil:
 		if o := s.orphan(label); o != nil {
-			o.Host, o.Resources = host.Host, r.Resources
+			o.Host, o.Resources, o.site = host.Host, r.Resources, census.Site{Agent: host, Reservation: r}
 		}
 		return nil
 	case c.Placement == nil:
@@ -53,6 +53,10 @@ func (s *Scheduler) follow(c *claim, host census.Agent) bool {
 	}
 	for len(c.Pending) > 0 {
 		c.Settle(c.Pending[0].ID, statemachine.ResultUnknown)
+	}
+	if p.Holds == statemachine.HoldsAll {
+		// A new ID may have come with the loss of every reservation.
+		p.Holds = statemachine.HoldsUnknown
 	}
 	s.watch(c).reserving = false
 	s.unsettle(c)

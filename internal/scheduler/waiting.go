@@ -43,7 +43,9 @@ func (s *Scheduler) review(c *claim, service *state.Service) {
 }
 
 func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
-	switch t := c.Task; {
+	switch t, w := c.Task, s.watches[c.ID]; {
+	case w != nil && w.foreign != "":
+		return waits(statemachine.ForOperator, "its task runs under framework %s, where berth cannot stop it; run `berth recover`, or tear that framework down", w.foreign)
 	case c.Held && service == nil:
 		return waits(statemachine.ForOperator, "held since it was recovered; apply the service's file to adopt it")
 	case c.Held:
@@ -51,7 +53,7 @@ func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
 			"or go on with the stored one by `berth resume %s`", c.Service)
 	case t.Live() && t.Unreachable:
 		// An offer from the host, under whatever ID, is how its return shows.
-		return waits(statemachine.ForHost, "%s is out of touch (%s)", c.Placement.Host, t.Report).orOffer(c.Active() || c.Released)
+		return waits(statemachine.ForHost, "%s is out of touch (%s)", c.Placement.Host, t.Report).orOffer(s.wanted(c) || c.Released)
 	case t.Live() && t.Stop != "":
 		return waits(statemachine.ForTask, "its task to stop (%s)", t.Stop)
 	case t.Live():
@@ -143,7 +145,7 @@ func (s *Scheduler) awaitReservation(c *claim) verdict {
 	}
 	if held, known := s.held(c); known && !c.Released {
 		if missing := c.Placement.Whole().Plain().Minus(held.Plain()); len(missing) > 0 {
-			return waits(statemachine.ForOffer, "an offer from %s with room to reserve %s", host, missing)
+			return waits(statemachine.ForOffer, "an offer from %s with room to reserve %s again; if there is none, `berth replace %s` moves it", host, missing, c.Instance)
 		}
 	}
 	return waits(statemachine.ForOffer, "an offer of its reservation on %s", host)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/reservations"
+	"github.com/berth/berth/statemachine"
 )
 
 // watch is what this subscription has learnt of a claim, and has asked about it.
@@ -15,6 +16,9 @@ type watch struct {
 	// reserving is set while a RESERVE that this subscription sent is pending,
 	// when offers are known to leave its resources out.
 	reserving bool
+
+	// foreign is another framework under which a task of the claim runs.
+	foreign statemachine.FrameworkID
 
 	// finding is the latest audit's, or nil if anything was sent or settled since.
 	finding *finding
