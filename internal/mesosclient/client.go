@@ -8,6 +8,7 @@ package mesosclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -36,7 +37,9 @@ type Config struct {
 	// Principal and Secret are sent as basic authentication when Secret is set,
 	// also to a master that a listed one redirects to.
 	Principal, Secret string
-	// TLS, if not nil, makes addresses without a scheme https.
+	// TLS, if not nil, makes addresses without a scheme https. Unless it lists
+	// CipherSuites, two that lack forward secrecy are offered last, since a
+	// master takes no better one until LIBPROCESS_SSL_CIPHERS says so.
 	TLS *tls.Config
 	// Timeout bounds each request to one master. Zero is 10 seconds.
 	Timeout time.Duration
@@ -89,12 +92,24 @@ func (c *Client) newTransport() *http.Transport {
 	return &http.Transport{
 		Protocols:           &protocols,
 		DialContext:         (&net.Dialer{Timeout: c.cfg.Timeout}).DialContext,
-		TLSClientConfig:     c.cfg.TLS.Clone(),
+		TLSClientConfig:     withMesosCiphers(c.cfg.TLS),
 		TLSHandshakeTimeout: c.cfg.Timeout,
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 32,
 		IdleConnTimeout:     5 * time.Minute,
 	}
+}
+
+// withMesosCiphers adds to Go's cipher suites, none of which is among Mesos's defaults.
+func withMesosCiphers(given *tls.Config) *tls.Config {
+	cfg := cmp.Or(given.Clone(), &tls.Config{})
+	if cfg.CipherSuites == nil {
+		for _, suite := range tls.CipherSuites() {
+			cfg.CipherSuites = append(cfg.CipherSuites, suite.ID)
+		}
+		cfg.CipherSuites = append(cfg.CipherSuites, tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA)
+	}
+	return cfg
 }
 
 // post sends one request. net/http repeats a POST only if none of it was

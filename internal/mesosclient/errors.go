@@ -83,6 +83,9 @@ func (c *Client) refused(resp *http.Response) *Refused {
 		r.Message = "the master wants a principal and secret, and none is configured"
 	case r.Status == http.StatusUnauthorized:
 		r.Message = fmt.Sprintf("the master does not accept principal %q with this secret", c.cfg.Principal)
+		if strings.Contains(c.cfg.Secret, ":") {
+			r.Message += "; Mesos's basic authenticator refuses every secret that has a colon"
+		}
 	case r.Status == http.StatusForbidden && r.Message == "":
 		r.Message = fmt.Sprintf("the master's ACLs do not allow this to principal %q", c.cfg.Principal)
 	case r.Message == "":

@@ -81,7 +81,8 @@ func (c *Client) subscribe(ctx context.Context, master address, body []byte) (*S
 
 	timeout := time.AfterFunc(c.cfg.Timeout, func() { s.end(c.timedOut()) })
 	err := s.open(body)
-	if !timeout.Stop() && err == nil {
+	// The timeout closes the stream, and the error of that would hide the cause.
+	if !timeout.Stop() && !errors.As(err, new(final)) {
 		err = c.timedOut()
 	}
 	if err != nil {
