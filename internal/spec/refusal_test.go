@@ -134,6 +134,7 @@ var syntaxRefusals = []refusal{
 	{"// a\n" + head, 1, "start it with #"},
 
 	{"{\n\"name\": \"a\"\n\"command\": \"x\"}", 3, "not valid JSON"},
+	{"\n// a\n{\n\"name\": \"a\",\n\"command\": \"x\"}", 2, "comments like this one"},
 	{"[\n{\"name\": \"a\",\n// b\n\"command\": \"x\"}]", 3, "comments like this one"},
 	{"{\"name\": \"a\", \"command\": \"x\"}\n{\"name\": \"b\",\n", 2, "never ends"},
 	{"{\"name\": \"a\", \"command\": \"x\"}\n{\"name\": \"b\",\n\t\"command\": \"x\",\n\t\"name\": \"c\"}", 4, "already on line 2"},

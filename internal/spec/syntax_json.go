@@ -34,6 +34,9 @@ func jsonDocuments(text string) ([]*yaml.Node, *jsonMistake) {
 		if text = text[len(gap):]; text == "" {
 			return roots, nil
 		}
+		if strings.HasPrefix(text, "//") || strings.HasPrefix(text, "/*") {
+			return nil, &jsonMistake{line: line, message: pastedCause(text[:2]), meant: true}
+		}
 		if text[0] != '{' && text[0] != '[' {
 			return nil, &jsonMistake{}
 		}
