@@ -32,14 +32,15 @@ func Encode(delta state.Delta) ([]store.Change, error) {
 			if d.Endpoint != nil {
 				endpoint = put(encode(endpoint.Key, d.Endpoint))
 			}
+			// First, since a claim that takes a new ID must never be there twice.
+			for _, id := range d.Pruned {
+				changes = append(changes, store.Change{{Key: store.ClaimKey(service, index, string(id))}})
+			}
 			var change store.Change
 			for _, c := range d.Claims {
 				change = append(change, put(encode(store.ClaimKey(service, index, string(c.ID)), c)))
 			}
 			changes = append(changes, append(change, endpoint))
-			for _, id := range d.Pruned {
-				changes = append(changes, store.Change{{Key: store.ClaimKey(service, index, string(id))}})
-			}
 		}
 	}
 	// Held claims are inert, and must be there before whatever lets work go on.

@@ -44,6 +44,9 @@ func Next(claims []*statemachine.Claim, revision int, now time.Time) Step {
 			if candidate == nil {
 				candidate = c
 			}
+		case old && c.Task.Unreachable:
+			// It may well be serving, and a kill would wait for its return, whatever else is down then.
+			step.Left, step.Blocker = step.Left+1, c
 		case old:
 			step.Stop, step.Blocker = append(step.Stop, c), c
 		case !c.Ready():

@@ -153,7 +153,7 @@ func ranJob(c *claim, service *state.Service) bool {
 
 func (s *Scheduler) newClaim(i instance, service *state.Service) *claim {
 	c := statemachine.New(claimID(s.newID()), i, s.state.NextGeneration(i), s.now, fmt.Sprintf("revision %d wants it", service.Revision))
-	c.ServiceID = service.ID
+	c.ServiceID, s.minted[c.ID] = service.ID, true
 	s.moved(c, nil)
 	return c
 }
@@ -176,6 +176,7 @@ func (s *Scheduler) prune(c *claim) {
 	s.noteClaim(c)
 	s.demand.set(c, false)
 	delete(s.watches, c.ID)
+	delete(s.minted, c.ID)
 }
 
 // unreadable returns the key of a record that the instance cannot do without, or "".

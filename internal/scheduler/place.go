@@ -60,6 +60,18 @@ func (s *Scheduler) earmark(l *lot) {
 	}
 }
 
+// renewed returns the claim to place in c's stead. One that was loaded may have
+// been placed already, by a leader whose later records were lost, and one ID
+// must never name data on two hosts. Under the old ID that is a mere orphan.
+func (s *Scheduler) renewed(c *claim) *claim {
+	if s.minted[c.ID] {
+		return c
+	}
+	next := *c
+	next.ID = claimID(s.newID())
+	return &next
+}
+
 // placeService deals a service's claims over the lots, always to one of the
 // hosts that have fewest of them.
 func (s *Scheduler) placeService(service *state.Service, lots []*lot) {
@@ -75,14 +87,19 @@ func (s *Scheduler) placeService(service *state.Service, lots []*lot) {
 			if len(waiting) == 0 || l.Residents[service.Name] > fewest {
 				return false
 			}
-			c := waiting[0]
+			c := s.renewed(waiting[0])
 			p, refusals := placement.Evaluate(&service.Service, c.Label(s.config.Name), &l.Host)
 			if len(refusals) > 0 {
 				refused[l.Name] = refusals
 				return true
 			}
 			delete(refused, l.Name)
+			if c != waiting[0] {
+				s.tell(c, "takes the place of claim %s, which an earlier leader made", waiting[0].ID)
+				s.prune(waiting[0])
+			}
 			waiting = waiting[1:]
+			delete(s.minted, c.ID)
 			if s.moved(c, c.Place(p, s.now)) {
 				l.Residents[service.Name]++
 				s.relaunch(l, c, reservations.Reservation{Owner: s.owner(c)})

@@ -46,6 +46,11 @@ func (s *Scheduler) chase(c *claim) {
 	if !s.due(c.Instance, &w.asks) {
 		return
 	}
+	// A new master is silent about an agent that has not come back to it, and may be so for good.
+	if inDoubt && !w.heard && w.asks.wait == longestRepeat && c.Hear(statemachine.News{Report: "Mesos says nothing of its task"}, s.now) {
+		s.tell(c, "out of touch: %s", t.Report)
+		s.save(c)
+	}
 	if inDoubt {
 		s.link.tasks = append(s.link.tasks, mesosapi.Call_Reconcile_Task{TaskID: mesos.TaskID{Value: string(t.ID)}, AgentID: agent})
 	}
@@ -81,7 +86,7 @@ func (s *Scheduler) reconcilePeriodically() {
 	}
 	for id, w := range s.watches {
 		if c := s.state.Claim(id); c.Task.Live() {
-			w.heard = false
+			w.heard, w.asks = false, pace{}
 			s.revisit(c.Instance)
 		}
 	}

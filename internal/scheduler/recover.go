@@ -56,6 +56,7 @@ func (s *Scheduler) planRecovery(seen census.Census) (plan, *Refusal) {
 			}
 			s.install(s.rebuild(line[0], owner))
 		}
+		s.disown(seen)
 		framework.Outdated, s.journal.framework = "", true
 		if former != "" {
 			s.resumeFramework(former)
@@ -117,6 +118,18 @@ func (s *Scheduler) incumbent(i instance) *claim {
 		return c
 	}
 	return nil
+}
+
+// disown turns into orphans the claims that Mesos has and that are still stored
+// as never placed. Their records would only prove the store outdated again.
+func (s *Scheduler) disown(seen census.Census) {
+	for _, trace := range seen.Traces {
+		if c := s.state.Claim(trace.Label.Claim); c != nil && c.Placement == nil {
+			if s.prune(c); trace.Present() {
+				s.compareTrace(trace, s.audit.id)
+			}
+		}
+	}
 }
 
 // holdAll distrusts every record of an outdated store: what it shows as

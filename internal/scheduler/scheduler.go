@@ -45,6 +45,8 @@ type Scheduler struct {
 	timers  timers
 	orphans map[claimID]*Orphan
 	watches map[claimID]*watch
+	// minted are the claims that this term made and has yet to place.
+	minted map[claimID]bool
 	// rolling holds the services that have tasks of an old revision.
 	rolling map[string]*rolling
 	// away holds, by service, the wanted claims whose hosts are out of touch.
@@ -66,7 +68,7 @@ func New(config Config, st *state.State, random *rand.Rand) *Scheduler {
 	s := &Scheduler{config: config, state: st, random: random, link: link{down: "berth has not subscribed yet"},
 		demand: newDemand(), timers: newTimers(), journal: newJournal(),
 		orphans: map[claimID]*Orphan{}, watches: map[claimID]*watch{}, rolling: map[string]*rolling{}, away: map[string]claimSet{},
-		stale: map[instance]bool{}, tending: map[string]bool{}}
+		minted: map[claimID]bool{}, stale: map[instance]bool{}, tending: map[string]bool{}}
 	s.revisitAll()
 	return s
 }
