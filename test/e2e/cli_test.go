@@ -16,7 +16,8 @@ import (
 func TestBadUsageIsStatus2(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	scheduler := "scheduler --master 127.0.0.1:1 --etcd 127.0.0.1:1 "
+	nobody := fmt.Sprint("127.0.0.1:", freePort(t))
+	scheduler := fmt.Sprintf("scheduler --master %s --etcd %[1]s --listen 127.0.0.1:0 ", nobody)
 	for line, want := range map[string]string{
 		"stauts":                               "status",
 		"state":                                "needs a command",
@@ -25,7 +26,7 @@ func TestBadUsageIsStatus2(t *testing.T) {
 		"status a b":                           "at most 1",
 		"status -o yaml":                       "text or json",
 		"status --api ftp://x --token t":       "not the URL",
-		"status --api 127.0.0.1:1":             "BERTH_TOKEN",
+		"status --api " + nobody:               "BERTH_TOKEN",
 		"scale db -1":                          "-1 is not a count",
 		"scale db many":                        "not a count",
 		"scale db 100001":                      "0 to 100000",
