@@ -161,10 +161,10 @@ func TestSetsAndPorts(t *testing.T) {
 	c := start(t, func(cfg *devmesos.Config) { cfg.Agents[0].Sets = map[string][]string{"slots": {"x", "y", "z"}} })
 	f := c.subscribe()
 	f.accept(f.offer(),
-		reserve("", labelled("a", ports(31010, 31011)), labelled("a", items("slots", "x"))),
-		reserve("", labelled("a", ports(31012, 31012)), labelled("a", items("slots", "y"))),
-		reserve("taken port", labelled("b", ports(31012, 31013))), reserve("taken item", labelled("b", items("slots", "y", "z"))),
-		launch("t", append(plain(), labelled("a", ports(31011, 31011)), labelled("a", items("slots", "x"))), "sleep 600"))
+		reserve("", labelled("a", ports(31010, 31011)), labelled("a", slots("x"))),
+		reserve("", labelled("a", ports(31012, 31012)), labelled("a", slots("y"))),
+		reserve("taken port", labelled("b", ports(31012, 31013))), reserve("taken item", labelled("b", slots("y", "z"))),
+		launch("t", append(plain(), labelled("a", ports(31011, 31011)), labelled("a", slots("x"))), "sleep 600"))
 	f.feedback("taken port", "ERROR")
 	f.feedback("taken item", "ERROR")
 	f.expect("t", starting, running)

@@ -22,8 +22,8 @@ func ports(first, last uint64) mesos.Resource {
 	return mesos.Resource{Name: "ports", Type: mesos.RANGES.Enum(), Ranges: &mesos.Value_Ranges{Range: []mesos.Value_Range{{Begin: first, End: last}}}}
 }
 
-func items(name string, values ...string) mesos.Resource {
-	return mesos.Resource{Name: name, Type: mesos.SET.Enum(), Set: &mesos.Value_Set{Item: values}}
+func slots(values ...string) mesos.Resource {
+	return mesos.Resource{Name: "slots", Type: mesos.SET.Enum(), Set: &mesos.Value_Set{Item: values}}
 }
 
 // labelled reserves r under the label claim=name.
@@ -198,9 +198,9 @@ func (c *cluster) service(options ...option) (*framework, mesos.AgentID) {
 }
 
 // idleVolume leaves the claim's volume with data and no task, and returns its offer.
-func (c *cluster) idleVolume(options ...option) (*framework, mesos.Offer) {
+func (c *cluster) idleVolume() (*framework, mesos.Offer) {
 	c.t.Helper()
-	f := c.subscribe(options...)
+	f := c.subscribe()
 	f.accept(f.offer(), reserve("", claim()...), create("", volume()), launch("writer", onVolume(), "touch data/file"))
 	f.expect("writer", starting, running, finished)
 	return f, f.offerOf(wholeClaim...)

@@ -195,10 +195,11 @@ func (f *framework) reconciles(task string, agent *mesos.AgentID, want string) {
 	check(f.t, "reconciling "+task, f.answer(task), want)
 }
 
-func (f *framework) reconcilesImplicitly(task, want string) {
+// reconcilesImplicitly asks about all tasks, and checks the answer about "t".
+func (f *framework) reconcilesImplicitly(want string) {
 	f.t.Helper()
 	f.ask("", nil)
-	check(f.t, "reconciling all tasks, "+task, f.answer(task), want)
+	check(f.t, "reconciling all tasks", f.answer("t"), want)
 }
 
 func feedbackOn(operation string) match {

@@ -29,12 +29,13 @@ const (
 	pollInterval = 25 * time.Millisecond
 )
 
-var mesosBin = os.Getenv("BERTH_MESOS_BIN")
+// mesosBin is no variable, because the test cache notices only what is read while tests run.
+func mesosBin() string { return os.Getenv("BERTH_MESOS_BIN") }
 
 // TestMain runs more tests at once than there are cores, since they mostly wait.
 func TestMain(m *testing.M) {
 	parallel := "16"
-	if mesosBin != "" {
+	if mesosBin() != "" {
 		parallel = "4"
 	}
 	if err := flag.Set("test.parallel", parallel); err != nil {
@@ -67,7 +68,7 @@ func newCluster(t *testing.T, options ...func(*devmesos.Config)) *cluster {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &cluster{t: t, scratch: t.TempDir(), cfg: devmesos.Config{Dir: dir, Bin: mesosBin, Agents: []devmesos.Agent{{
+	c := &cluster{t: t, scratch: t.TempDir(), cfg: devmesos.Config{Dir: dir, Bin: mesosBin(), Agents: []devmesos.Agent{{
 		Hostname: host, Attributes: map[string]string{"rack": "a", "level": "2"},
 		CPUs: 4, MemMiB: 1024, DiskMiB: 1024, FirstPort: 31000, LastPort: 31099,
 	}}}}

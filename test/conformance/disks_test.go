@@ -35,7 +35,7 @@ func sourced(t *testing.T, offer mesos.Offer) func(size float64) mesos.Resource 
 func mountPoint(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	if mesosBin == "" {
+	if mesosBin() == "" {
 		return dir
 	}
 	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", dir).CombinedOutput(); err != nil {

@@ -25,7 +25,7 @@ func TestNewMasterIsSilentUntilTheAgentIsBack(t *testing.T) {
 	f.reconciles("t", &agent, silence)
 	f.reconciles("t", nil, silence)
 	f.reconciles("t", &mesos.AgentID{Value: "invented"}, "UNKNOWN")
-	f.reconcilesImplicitly("t", silence)
+	f.reconcilesImplicitly(silence)
 	f.kill("t", agent)
 	check(t, "the answer to KILL", f.answer("t"), silence)
 	check(t, "an operation", f.reconcileOperation("invented", &agent), "RECOVERING")
@@ -37,7 +37,7 @@ func TestNewMasterIsSilentUntilTheAgentIsBack(t *testing.T) {
 	check(t, "the agent", f.offerOf().AgentID, agent)
 	f.none("update", updateOf("t"))
 	f.reconciles("t", &agent, "RUNNING") // The KILL was forgotten.
-	f.reconcilesImplicitly("t", "RUNNING")
+	f.reconcilesImplicitly("RUNNING")
 	f.accept(stale, reserve("late", cpus()), launch("late", plain(), "true"))
 	f.feedback("late", "ERROR")
 	f.expect("late", "DROPPED/INVALID_OFFERS/master")
@@ -54,7 +54,7 @@ func TestNewMasterLearnsOfAFrameworkFromItsTasks(t *testing.T) {
 	check(t, "active, connected, recovered", []bool{seen.Active, seen.Connected, seen.Recovered}, []bool{false, false, true})
 	check(t, "a call before subscribing", old.status(reviveCall()), http.StatusForbidden)
 	// No failover timeout runs for a framework that this master has never seen connected.
-	c.subscribe(succeeding(old)).reconcilesImplicitly("t", "RUNNING")
+	c.subscribe(succeeding(old)).reconcilesImplicitly("RUNNING")
 }
 
 func TestUnacknowledgedFeedbackOutlivesTheMaster(t *testing.T) {

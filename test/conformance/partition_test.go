@@ -3,6 +3,8 @@ package conformance
 import (
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +19,16 @@ const (
 	goneByOperator = "GONE_BY_OPERATOR/AGENT_REMOVED_BY_OPERATOR/master"
 )
 
+// announced takes the master's word on a task of a thawed agent. Its state
+// depends on whether the agent registers before it has heard from the executor.
+func (f *framework) announced(task string, possible ...mesos.TaskState) {
+	f.t.Helper()
+	got := f.take("an update", updateOf(task)).Update.Status
+	if !strings.HasSuffix(fact(got), "/AGENT_REREGISTERED/master") || !slices.Contains(possible, got.GetState()) {
+		f.t.Fatalf("task %s: got %s, want the master to announce one of %v", task, fact(got), possible)
+	}
+}
+
 func TestFrozenAgentIsUnreachableAndReturns(t *testing.T) {
 	c := start(t, quick)
 	f, agent := c.service()
@@ -28,7 +40,7 @@ func TestFrozenAgentIsUnreachableAndReturns(t *testing.T) {
 	f.reconciles("t", &agent, "UNREACHABLE")
 	f.reconciles("invented", &agent, "UNREACHABLE")
 	f.reconciles("t", nil, "UNKNOWN")
-	f.reconcilesImplicitly("t", silence)
+	f.reconcilesImplicitly(silence)
 	check(t, "an operation", f.reconcileOperation("invented", &agent), "UNREACHABLE")
 	check(t, "agents listed", len(c.view(master.Call_GET_AGENTS).GetAgents.GetAgents()), 0)
 	check(t, "unreachable tasks", states(c.view(master.Call_GET_TASKS).GetTasks.UnreachableTasks), []string{"t TASK_UNREACHABLE"})
@@ -49,7 +61,8 @@ func TestTaskThatDiesDuringAPartition(t *testing.T) {
 	c.crash("t")
 	f.expect("t", unreachable)
 	c.cause(c.ThawAgent)
-	f.expect("t", "FAILED/AGENT_REREGISTERED/master", failed)
+	f.announced("t", mesos.TASK_RUNNING, mesos.TASK_FAILED)
+	f.expect("t", failed)
 	f.findsData()
 }
 
@@ -117,8 +130,7 @@ func TestOperationsOfAnUnreachableAgentAreAppliedLate(t *testing.T) {
 	f.swapFeedback("UNREACHABLE")
 	check(t, "the data exists", exists(c.dataFile()), true)
 	c.cause(c.ThawAgent)
-	// The master announces whichever state the task has reached, and then the queued updates follow.
-	check(t, "the first reason", f.take("an update", updateOf("t")).Update.Status.GetReason(), mesos.REASON_AGENT_REREGISTERED)
+	f.announced("t", mesos.TASK_STAGING, mesos.TASK_STARTING, mesos.TASK_RUNNING)
 	f.expect("t", starting, running)
 	f.swapFeedback("FINISHED+")
 	check(t, "the data exists", exists(c.dataFile()), false)

@@ -115,7 +115,7 @@ func (f *framework) open() *scheduler.Event {
 	ctx, cancel := context.WithCancel(context.Background())
 	f.t.Cleanup(cancel)
 	defer time.AfterFunc(patience, cancel).Stop()
-	response, err := client.Do(f.subscription().WithContext(ctx)) //nolint:bodyclose // The reader below closes it.
+	response, err := client.Do(f.subscription().WithContext(ctx))
 	f.must(err)
 	if response.StatusCode != http.StatusOK {
 		body, _ := io.ReadAll(response.Body)

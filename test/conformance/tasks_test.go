@@ -145,7 +145,7 @@ func TestReconciliation(t *testing.T) {
 	f, agent := start(t).service()
 	f.reconciles("t", &agent, "RUNNING")
 	f.reconciles("t", nil, "RUNNING")
-	f.reconcilesImplicitly("t", "RUNNING")
+	f.reconcilesImplicitly("RUNNING")
 	f.reconciles("invented", &agent, "GONE")
 	f.reconciles("invented", nil, "UNKNOWN")
 	f.reconciles("invented", &mesos.AgentID{Value: "invented"}, "UNKNOWN")
@@ -155,5 +155,5 @@ func TestReconciliation(t *testing.T) {
 	f.kill("t", agent)
 	f.expect("t", killing, killed)
 	f.reconciles("t", &agent, "GONE")
-	f.reconcilesImplicitly("t", silence)
+	f.reconcilesImplicitly(silence)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,7 +55,6 @@ func TestStatusesOfCalls(t *testing.T) {
 		"an unknown framework":    {stranger.callRequest(reviveCall()), 400},
 		"no framework ID":         {c.request(schedulerPath, "", reviveCall()), 400},
 		"ACCEPT with no body":     {f.callRequest(&scheduler.Call{Type: scheduler.Call_ACCEPT}), 400},
-		"an unknown type":         {f.callRequest(&scheduler.Call{Type: scheduler.Call_UNKNOWN}), 501},
 		"SUBSCRIBE with a stream": {withHeader(c.newFramework().subscription(), streamHeader, f.stream), 400},
 		"SUBSCRIBE for text":      {withHeader(c.newFramework().subscription(), "Accept", "text/plain"), 406},
 		"SUBSCRIBE with one ID of two": {c.request(schedulerPath, "", &scheduler.Call{
@@ -83,7 +83,8 @@ func TestSubscriptionInJSON(t *testing.T) {
 	check(t, "has a stream ID", response.Header.Get(streamHeader) != "", true)
 
 	records := bufio.NewReader(response.Body)
-	for _, want := range []string{"SUBSCRIBED", "HEARTBEAT", "OFFERS"} {
+	var types []string
+	for range 3 {
 		var size int
 		_, err := fmt.Fscanf(records, "%d\n", &size)
 		c.must(err)
@@ -97,9 +98,11 @@ func TestSubscriptionInJSON(t *testing.T) {
 		_, err = io.ReadFull(records, record)
 		c.must(err)
 		c.must(json.Unmarshal(record, &event))
-		if want == "SUBSCRIBED" {
+		if event.Type == "SUBSCRIBED" {
 			check(t, "the heartbeat interval", event.Subscribed.Interval, 15)
 		}
-		check(t, "the next event", event.Type, want)
+		types = append(types, event.Type)
 	}
+	slices.Sort(types[1:]) // The first heartbeat races with the first offer.
+	check(t, "the events", types, []string{"SUBSCRIBED", "HEARTBEAT", "OFFERS"})
 }

@@ -70,18 +70,26 @@ func (a *Agent) freeze() {
 	}
 }
 
-// thaw reads the socket before it looks at the clock, so a waiting ping
-// delays the agent's return by one more timeout.
+// thaw races, as in Mesos. Mostly the agent sees its overdue ping timeout first:
+// it registers at once, before it has heard from its executors. If it reads a
+// waiting ping first, it returns only after one more timeout.
 func (a *Agent) thaw() {
 	if a.state != Frozen {
 		return
 	}
 	a.state = Running
-	a.hearExecutors()
+	timedOut := a.retry.pending() && !a.retry.at.After(a.now) && a.random.IntN(4) > 0
+	if !timedOut {
+		a.hearExecutors()
+	}
 	inbox := a.inbox
 	a.inbox = nil
 	for _, message := range inbox {
 		a.receive(message)
+	}
+	if timedOut && a.state == Running {
+		a.reconnect()
+		a.hearExecutors()
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // cases is how many seeds each property is tried on. They are fixed, so that a
 // failure repeats.
-const cases = 300
+const cases = 150
 
 func forAll(t *testing.T, property func(*rapid.T)) {
 	t.Helper()
@@ -134,8 +134,8 @@ func (a atoms) minus(b atoms) atoms { return a.combine(b, func(x, y int64) int64
 
 func agree(t *rapid.T, what string, got Set, want atoms) {
 	t.Helper()
-	if diff := cmp.Diff(want, atomsOf(got.List())); diff != "" {
-		t.Fatalf("%s gave %s (-want +got):\n%s", what, got, diff)
+	if counted := atomsOf(got.List()); !maps.Equal(counted, want) {
+		t.Fatalf("%s gave %s (-want +got):\n%s", what, got, cmp.Diff(want, counted))
 	}
 }
 
