@@ -56,12 +56,12 @@ func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
 		return waits(statemachine.ForHost, "%s is out of touch (%s)", c.Placement.Host, t.Report).orOffer(s.wanted(c) || c.Released)
 	case t.Live() && t.Stop != "":
 		return waits(statemachine.ForTask, "its task to stop (%s)", t.Stop)
-	case t.Live():
-		return verdict{}
 	case c.Released:
 		return s.judgeRelease(c)
 	case service == nil:
 		return waits(statemachine.ForOperator, "the service has no readable record; apply its file")
+	case t.Live():
+		return verdict{}
 	case c.Phase == statemachine.Finished && service.Retain != nil:
 		return waits(statemachine.ForRetention, "%s; its data is kept until %s", c.Finish.Cause, retainedUntil(c, service).Format(time.RFC3339))
 	case c.Phase == statemachine.Finished:

@@ -11,13 +11,10 @@ import (
 	"github.com/berth/berth/statemachine"
 )
 
-// These checkers watch each call as it leaves a leader. A deposed one still
-// sends what it committed, so only the holder is judged by the present store.
+// These checkers watch each call as a leader lets it go. A deposed one still
+// sends what it once committed, so only the holder is judged by the present store.
 
-func (t *term) sending(sub *subscription, call *mesosapi.Call) {
-	if t.trace.on {
-		t.traceCall(call)
-	}
+func (t *term) checkCall(sub *subscription, call *mesosapi.Call) {
 	if !sub.confirmed {
 		t.fail(Guarded, "%s is sent before the term was confirmed", call.Type)
 	}
@@ -118,7 +115,7 @@ func (t *term) checkKill(sub *subscription, task statemachine.TaskID) {
 // outdated: a task of its framework, above the stored counter, has been running
 // since before it subscribed on a host that the master had all along.
 func (t *term) checkNotBehind(what string, sub *subscription) {
-	if t.etcd.holder != t || sub == nil {
+	if t.etcd.holder != t || sub.framework == nil {
 		return
 	}
 	for _, l := range t.truth.byAge {

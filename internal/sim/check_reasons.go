@@ -31,8 +31,7 @@ func (t *term) checkReasons(why *cause, old, c *claim, l *life) {
 		t.fail(TasksRunOn, "%s is to stop (%s), and nothing asked for that", c.Task.ID, c.Task.Stop)
 	}
 	if c.Released && !old.Released && !purges(why, c) && t.hasData(c.ID) {
-		// A store that has forgotten that a claim ran takes it for empty, if Mesos shows nothing of it.
-		if !t.retained(why, c) && (!c.EndedBy(statemachine.JobSucceeded) || !l.succeeded) && (!l.forgotten || c.Placement != nil) {
+		if !t.mayRelease(why, c, l) {
 			t.fail(OnlyReleasedDestroyed, "claim %s has data, and is released with no purge and no end of a retention", c.ID)
 		}
 		t.checkNotBehind("a claim is released", why.subscription)
@@ -74,9 +73,12 @@ func (s *sim) asks(why *cause, c *claim, says func(*state.Service) bool) bool {
 	return slices.ContainsFunc(services, func(service *state.Service) bool { return service != nil && service.Name == c.Service && says(service) })
 }
 
-func (s *sim) retained(why *cause, c *claim) bool {
-	return s.asks(why, c, func(service *state.Service) bool {
-		return service.Retain != nil && why.at.Sub(c.Finish.At) >= time.Duration(*service.Retain)
+func (s *sim) mayRelease(why *cause, c *claim, l *life) bool {
+	return purges(why, c) || s.asks(why, c, func(service *state.Service) bool {
+		if service.Retain == nil {
+			return c.EndedBy(statemachine.JobSucceeded) && l.succeeded
+		}
+		return why.at.Sub(c.Finish.At) >= time.Duration(*service.Retain)
 	})
 }
 
@@ -132,7 +134,7 @@ func (t *term) checkFreshStart(why *cause, c *claim) {
 		}
 		// berth cannot know of an orphan on a host that it has not seen since it subscribed.
 		sub := why.subscription
-		if sub != nil && sub != t.seen.blind && l.began.Before(sub.since) && len(t.reserved(l.host, l.id)) > 0 && t.inSight(l.host, sub.since) {
+		if sub != t.seen.blind && l.began.Before(sub.since) && len(t.reserved(l.host, l.id)) > 0 && t.inSight(l.host, sub.since) {
 			t.fail(OnlyOurs, "%s is placed anew as %s, beside its orphan %s", c.Instance, c.ID, l.id)
 		}
 	}

@@ -28,8 +28,9 @@ type cause struct {
 	commands []scheduler.Request
 	// services are the revisions that were in force at some point of the step.
 	services []*state.Service
-	// subscription is the one whose news the step had.
+	// subscription is the latest, and subscribed is set if it had got through.
 	subscription *subscription
+	subscribed   bool
 	// replaced has the services in which replaceAfter acted.
 	replaced []string
 }
@@ -40,6 +41,8 @@ type sightings struct {
 	updates map[string]mesos.TaskStatus
 	// blind is the latest subscription in which an audit proved nothing.
 	blind *subscription
+	// leaving is the latest that it asked to close, which voids the offers.
+	leaving *subscription
 	// ahead is a task whose launch counter proved the store outdated, until a recovery.
 	ahead string
 }
@@ -51,13 +54,16 @@ func (t *term) stepped(batch []scheduler.Input, frame *scheduler.Frame) *cause {
 	if !frame.Wake.IsZero() && !frame.Wake.After(t.now) {
 		t.fail(Soundness, "the step asks to be woken at once")
 	}
-	why := &cause{at: t.now, subscription: t.subscription}
+	why := &cause{at: t.now, subscription: t.subscription, subscribed: t.subscription.framework != nil}
 	for _, name := range t.truth.stored.ServiceNames() {
 		if service := t.truth.stored.Service(name); service != nil {
 			why.services = append(why.services, service)
 		}
 	}
 	for _, input := range batch {
+		if _, isEvent := input.(scheduler.Event); !isEvent {
+			t.truth.changes++
+		}
 		t.shown(input)
 	}
 	for _, reply := range frame.Replies {
@@ -78,7 +84,10 @@ func (t *term) stepped(batch []scheduler.Input, frame *scheduler.Frame) *cause {
 			}
 		}
 	}
-	if !frame.Resubscribe {
+	if frame.Resubscribe {
+		t.seen.leaving = t.subscription
+	}
+	if t.seen.leaving != t.subscription {
 		t.checkOffers(batch, frame.Calls)
 	}
 	return why
@@ -139,7 +148,7 @@ func (t *term) checkOffers(batch []scheduler.Input, calls []*mesosapi.Call) {
 		answer(call.GetAccept().GetOfferIDs()...)
 		answer(call.GetDecline().GetOfferIDs()...)
 	}
-	if len(open) > 0 && t.subscription != nil {
+	if len(open) > 0 {
 		t.fail(OffersAnswered, "%s is not answered", open[0].Value)
 	}
 }

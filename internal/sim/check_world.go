@@ -28,9 +28,11 @@ func (s *sim) dataElsewhere(made *model.Directory) bool {
 func (s *sim) volumeDestroyed(d *model.Directory) {
 	s.Counts["saw: a volume destroyed"]++
 	s.say("%s: volume %s is destroyed", d.Host, d.ID)
-	if l := s.lifeOf(d.ID); l == nil {
+	switch l := s.lifeOf(d.ID); {
+	case s.truth.vandalised[d]:
+	case l == nil:
 		s.fail(OnlyOurs, "a neighbour's volume %s is destroyed", d.ID)
-	} else if !l.released {
+	case !l.released:
 		s.fail(OnlyReleasedDestroyed, "%s is destroyed, and no release was recorded", d.ID)
 	}
 }

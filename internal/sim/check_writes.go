@@ -23,9 +23,8 @@ func (s *sim) written(t *term, why *cause, changed []store.Record) {
 	if s.etcd.holder != t {
 		s.fail(Guarded, "term %d writes after its end", t.number)
 	}
-	if sub := why.subscription; sub != nil {
-		sub.confirmed = true
-	}
+	why.subscription.confirmed = why.subscription.confirmed || why.subscribed
+	s.truth.changes++
 	stored := s.truth.stored
 	var ids []claimID
 	var before []*claim
@@ -100,7 +99,7 @@ func (t *term) checkClaim(why *cause, old, c *claim) {
 	t.checkMoves(old, c, recovered)
 	if !recovered {
 		t.checkReasons(why, old, c, l)
-	} else if c.Released && !l.released && t.hasData(c.ID) && !purges(why, c) && !t.retained(why, c) {
+	} else if c.Released && !l.released && t.hasData(c.ID) && !t.mayRelease(why, c, l) {
 		t.fail(OnlyReleasedDestroyed, "a recovery releases claim %s, which has data", c.ID)
 	}
 	// An import may bring back records that are older than the truth.

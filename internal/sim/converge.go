@@ -26,10 +26,13 @@ const (
 // converge runs until nothing is pending at two looks in a row. In between, the operator acts.
 func (s *sim) converge(operator func()) {
 	began := s.now
-	for calm := false; s.Failure == nil; {
-		offers := s.Counts["saw: an offer"]
+	for calm, hungry := false, false; s.Failure == nil; {
+		offers, changes := s.Counts["saw: an offer"], s.truth.changes
 		s.run(lookEvery)
-		pending, hungry := s.pending()
+		var pending []string
+		if !calm || s.truth.changes != changes {
+			pending, hungry = s.pending()
+		}
 		rule := Convergence
 		if len(pending) == 0 && calm {
 			if hungry || s.Counts["saw: an offer"] == offers {
@@ -77,7 +80,7 @@ func (s *sim) pending() (pending []string, hungry bool) {
 		}
 	}
 	for _, h := range s.hosts {
-		if !h.dead {
+		if !h.dead && len(pending) == 0 {
 			pending = append(pending, s.leaks(h)...)
 		}
 	}
@@ -134,6 +137,7 @@ func (s *sim) unfinished(service *state.Service, c *claim) string {
 		return "is no longer wanted"
 	case len(c.Pending) > 0 && c.Waiting.For != statemachine.ForHost && !s.onDeadHost(c):
 		return "has operations pending"
+	case c.Returnable() && service.Wants(c.Index) && s.truth.stored.Newest(c.Instance) == c:
 	case !c.Active() && service.Retain != nil && s.now.Sub(c.Finish.At) > time.Duration(*service.Retain):
 		return "is past its retention"
 	case c.EndedBy(statemachine.JobSucceeded) && service.Retain == nil:
@@ -172,19 +176,24 @@ func (s *sim) placed(c *claim) resource.Set {
 	return resource.Of(reservations.NewOwner(c.Label(s.config.Name), s.config.Role, "").Mesos(c.Placement.Whole())...).Base()
 }
 
+func (s *sim) unreserved(h *host) resource.Set {
+	free := resource.Of(h.resources()...)
+	free.Subtract(resource.Of(s.world.Agent(h.name).Stored()...).Base())
+	return free
+}
+
 // fits decides, with none of the scheduler's arithmetic, whether a new instance has room on a host.
 func (s *sim) fits(service *state.Service, h *host) bool {
 	if h.dead {
 		return false
 	}
-	free := resource.Of(h.resources()...)
-	free.Subtract(resource.Of(s.world.Agent(h.name).Stored()...).Base())
+	free := s.unreserved(h)
 	for _, c := range s.truth.stored.OnHost(string(h.name)) {
 		if c.Service == service.Name && len(service.Placement) > 0 && !c.EndedBy(statemachine.Replaced) {
 			return false
 		}
-		// A claim that has lost its reservation keeps its right to the room, and a replaced one to its MOUNT disks.
-		if lost := s.placed(c); len(s.reserved(h, c.ID)) == 0 && c.EndedBy(statemachine.Replaced) {
+		// A claim that has lost its reservation keeps its MOUNT disks and, if it may run again, its right to the room.
+		if lost := s.placed(c); len(s.reserved(h, c.ID)) == 0 && !c.Active() && !c.Returnable() {
 			free.Subtract(lost.Filter(resource.IsMount))
 		} else if len(s.reserved(h, c.ID)) == 0 {
 			free.Subtract(lost)

@@ -16,8 +16,6 @@ type etcd struct {
 	// holder is the term whose election key exists, or nil.
 	holder *term
 	terms  int
-	// losses counts the times that its content was lost or rolled back.
-	losses int
 }
 
 func (e *etcd) snapshot() store.Snapshot {
@@ -66,13 +64,19 @@ func (s *sim) expire(t *term) {
 	}
 }
 
+// corrupt spoils a record, which the next leader finds.
+func (s *sim) corrupt(key store.Key) {
+	s.detail("%s is cut short", key)
+	s.etcd.data[key] = s.etcd.data[key][:len(s.etcd.data[key])/2]
+	s.replaceStore(s.etcd.snapshot())
+}
+
 // replaceStore puts another etcd in the place of this one. Its leader finds that out only later.
 func (s *sim) replaceStore(snapshot store.Snapshot) {
 	if t := s.etcd.holder; t != nil {
 		s.expire(t)
 		t.later(s.between(time.Millisecond, lease), func() { t.end(0) })
 	}
-	s.etcd.losses++
 	clear(s.etcd.data)
 	for _, r := range snapshot.Records {
 		s.etcd.data[r.Key] = r.Value

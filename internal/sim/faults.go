@@ -1,11 +1,11 @@
 package sim
 
 import (
+	"maps"
+	"slices"
 	"time"
 
-	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/master"
-	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/berth/berth/internal/localmesos/model"
 	"github.com/berth/berth/store"
@@ -56,6 +56,10 @@ var mishaps = []struct {
 		}
 		return len(processes) > 0
 	}},
+	{"volume destroyed by hand", func(s *sim) bool {
+		directories := s.world.Directories()
+		return len(directories) > 0 && s.vandalise(pick(s, directories...))
+	}},
 	{"leader crashed", func(s *sim) bool {
 		alive := !s.leader.over
 		if alive {
@@ -86,12 +90,21 @@ var mishaps = []struct {
 		return s.backup != nil
 	}},
 	{"store emptied, then an export imported", func(s *sim) bool {
-		s.export = pick(s, s.backup, new(s.etcd.snapshot()))
-		if s.export != nil {
+		export := pick(s, s.backup, new(s.etcd.snapshot()))
+		if export != nil {
 			s.replaceStore(store.Snapshot{})
-			s.after(s.between(10*time.Millisecond, 4*time.Second), s.importExport)
+			s.after(s.between(10*time.Millisecond, 4*time.Second), func() { s.load(*export) })
 		}
-		return s.export != nil
+		return export != nil
+	}},
+	{"record made unreadable", func(s *sim) bool {
+		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(s.etcd.data)), func(key store.Key) bool {
+			return key.Subject().Kind != store.KindClaim && key.Subject().Kind != store.KindService
+		})
+		if len(keys) > 0 {
+			s.corrupt(pick(s, keys...))
+		}
+		return len(keys) > 0
 	}},
 	{"everything stalled for weeks", func(s *sim) bool {
 		s.now = s.now.Add(40 * 24 * time.Hour)
@@ -125,8 +138,9 @@ func (s *sim) misbehave() {
 			acts = append(acts, func() { command(s, &s.files[s.random.IntN(len(s.files))]) })
 		}
 	}
+	share := pick(s, 0.1, 0.25, 0.25)
 	add := func(name string, befall func(*sim) bool) {
-		if chosen(0.25) {
+		if chosen(share) {
 			acts = append(acts, func() {
 				if befall(s) {
 					s.fault(name)
@@ -143,7 +157,7 @@ func (s *sim) misbehave() {
 	for _, file := range s.files {
 		s.apply(file)
 	}
-	for n := 8 + s.random.IntN(16); n > 0 && s.Failure == nil; n-- {
+	for n := pick(s, 6, 8, 12, 12, 16, 16, 20, 40); n > 0 && s.Failure == nil; n-- {
 		s.run(pick(s, s.between(time.Millisecond, 64*time.Millisecond), s.between(time.Second/4, 8*time.Second)))
 		if chosen(0.25) {
 			s.detail("a snapshot is taken")
@@ -158,70 +172,4 @@ func (s *sim) misbehave() {
 func (s *sim) heal() {
 	s.odds = odds{}
 	s.say("faults end")
-}
-
-func (s *sim) startMaster() {
-	s.detail("a new master leads")
-	s.world.StartMaster(s.now)
-}
-
-// revoke takes a right from berth's principal for a time.
-func (s *sim) revoke(denied *[]string) bool {
-	if *denied != nil {
-		return false
-	}
-	s.setRight(denied, false)
-	s.after(s.faultTime(), func() { s.setRight(denied, true) })
-	return true
-}
-
-func (s *sim) setRight(denied *[]string, granted bool) {
-	if *denied = nil; !granted {
-		*denied = []string{s.config.Principal}
-	}
-	s.detail("the ACLs are %+v", s.acls)
-	s.world.SetACLs(s.acls)
-}
-
-// operate makes a call as the cluster's own operator, and reports whether the master took it.
-func (s *sim) operate(call *master.Call) bool {
-	m := s.world.Master()
-	if m == nil {
-		return false
-	}
-	_, reply := m.Operator(s.now, "", call)
-	return reply.Code == model.OK || reply.Code == model.Accepted
-}
-
-func (s *sim) tearDown(framework string) bool {
-	done := s.operate(&master.Call{Type: master.Call_TEARDOWN, Teardown: &master.Call_Teardown{FrameworkID: mesos.FrameworkID{Value: framework}}})
-	s.truth.removed[framework] = s.truth.removed[framework] || done
-	return done
-}
-
-// takeBack has an agent's offers rescinded, by reserving a little of them for a moment.
-func (s *sim) takeBack(agent mesos.AgentID) {
-	little := []mesos.Resource{scalar("mem", 1)}
-	little[0].Reservations = []mesos.Resource_ReservationInfo{{Type: mesos.Resource_ReservationInfo_DYNAMIC.Enum(), Role: new("other")}}
-	if s.operate(&master.Call{Type: master.Call_RESERVE_RESOURCES, ReserveResources: &master.Call_ReserveResources{AgentID: agent, Resources: little}}) {
-		s.operate(&master.Call{Type: master.Call_UNRESERVE_RESOURCES, UnreserveResources: &master.Call_UnreserveResources{AgentID: agent, Resources: little}})
-	}
-}
-
-// spoil makes operations of an ACCEPT invalid, so that the master skips them as an ACL would.
-func (s *sim) spoil(accept *mesosapi.Call_Accept) *mesosapi.Call_Accept {
-	spoilt := *accept
-	spoilt.Operations = nil
-	for _, op := range accept.Operations {
-		if s.strikes(hazard(op.Type.String()+" refused")) || s.strikes(refusedPart) {
-			launch := op.Launch
-			if op = (mesos.Offer_Operation{Type: op.Type, ID: op.ID}); launch != nil {
-				task := launch.TaskInfos[0]
-				task.Resources = nil
-				op.Launch = &mesos.Offer_Operation_Launch{TaskInfos: []mesos.TaskInfo{task}}
-			}
-		}
-		spoilt.Operations = append(spoilt.Operations, op)
-	}
-	return &spoilt
 }

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/internal/records"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/statemachine"
+	"github.com/berth/berth/store"
 )
 
 // request gives a command to the latest leader, unless that is gone.
@@ -38,7 +40,7 @@ func (s *sim) replied(r scheduler.Request, reply scheduler.Reply) {
 	if refusal := reply.Refusal; refusal != nil {
 		s.Counts["refused: "+commandName(r.Command)]++
 		s.say("refused (%s): %s", refusal.Code, strings.ReplaceAll(refusal.Message, "\n", " "))
-		s.heed(refusal)
+		s.heed(refusal.Message)
 		return
 	}
 	s.Counts["command: "+commandName(r.Command)]++
@@ -59,9 +61,11 @@ var commands = []func(s *sim, file *spec.Service){
 	func(s *sim, file *spec.Service) {
 		file.Instances = s.random.IntN(4)
 		s.order(scheduler.Scale{Service: file.Name, Instances: file.Instances})
+		s.thenPerhaps(scheduler.Scale{Service: file.Name, Instances: 3}, scheduler.Purge{Target: file.Name})
 	},
 	func(s *sim, file *spec.Service) {
 		s.order(scheduler.Delete{Service: file.Name, Purge: s.random.IntN(3) == 0})
+		s.thenPerhaps(scheduler.Undelete{Service: file.Name}, scheduler.Purge{Target: file.Name}, scheduler.GiveUp{Target: file.Name})
 	},
 	func(s *sim, file *spec.Service) { s.order(scheduler.Undelete{Service: file.Name}) },
 	func(s *sim, file *spec.Service) { s.order(scheduler.Purge{Target: s.drawTarget(file)}) },
@@ -80,6 +84,13 @@ var commands = []func(s *sim, file *spec.Service){
 // order sometimes withholds the confirmation, and then no data may be lost.
 func (s *sim) order(command scheduler.Command) { s.request(command, s.random.IntN(8) > 0) }
 
+// thenPerhaps has second thoughts, often while the first are still being carried out.
+func (s *sim) thenPerhaps(choices ...scheduler.Command) {
+	if s.random.IntN(3) > 0 {
+		s.after(s.between(time.Millisecond, lookEvery/2), func() { s.order(pick(s, choices...)) })
+	}
+}
+
 func (s *sim) drawInstance(file *spec.Service) string {
 	return statemachine.Instance{Service: file.Name, Index: s.random.IntN(max(file.Instances, 1))}.String()
 }
@@ -91,8 +102,8 @@ func (s *sim) drawTarget(file *spec.Service) string {
 	return pick(s, file.Name, s.drawInstance(file))
 }
 
-func (s *sim) importExport() {
-	st, err := records.Decode(*s.export)
+func (s *sim) load(export store.Snapshot) {
+	st, err := records.Decode(export)
 	if err != nil {
 		panic(fmt.Errorf("reading the export: %w", err))
 	}

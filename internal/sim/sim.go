@@ -62,10 +62,10 @@ type sim struct {
 	// vacant keeps any replica from winning an election.
 	vacant bool
 
-	// files are the operator's service files, and export and backup what it has saved.
-	files          []spec.Service
-	export, backup *store.Snapshot
-	requests       scheduler.RequestID
+	// files are the operator's service files, and backup the latest snapshot of the store.
+	files    []spec.Service
+	backup   *store.Snapshot
+	requests scheduler.RequestID
 
 	bug   bug
 	truth truth
@@ -140,18 +140,26 @@ func (s *sim) settle() {
 			case model.CloseStream:
 				s.pass(e.Stream, e)
 				delete(s.streams, e.Stream)
-			case model.AgentExited:
-				s.agentExited(e)
-			case model.VolumeMade:
-				s.volumeMade(e.Directory)
-			case model.VolumeDestroyed:
-				s.volumeDestroyed(e.Directory)
-			case model.ProcessBegan:
-				s.processBegan(e.Process)
-			case model.ProcessEnded:
-				s.processEnded(e.Process, e.Exit)
+			default:
+				s.witness(effect)
 			}
 		}
+	}
+}
+
+func (s *sim) witness(fact model.Effect) {
+	s.truth.changes++
+	switch e := fact.(type) {
+	case model.AgentExited:
+		s.agentExited(e)
+	case model.VolumeMade:
+		s.volumeMade(e.Directory)
+	case model.VolumeDestroyed:
+		s.volumeDestroyed(e.Directory)
+	case model.ProcessBegan:
+		s.processBegan(e.Process)
+	case model.ProcessEnded:
+		s.processEnded(e.Process, e.Exit)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,8 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
+	// A run keeps little alive, so collecting as often as usual would take a fifth of the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	first, seeds := setting(t, "SIM_FIRST", 1), setting(t, "SIM_SEEDS", quickSeeds)
 	counts, began, failures := map[string]int{}, time.Now(), 0
 	var healing []time.Duration
@@ -48,6 +51,9 @@ func TestSeeds(t *testing.T) {
 		for name, n := range result.Counts {
 			counts[name] += n
 		}
+		if result.Healing > 3*time.Minute {
+			t.Logf("slow seed %d %s", seed, result.Healing)
+		} //DEBUG
 		healing = append(healing, result.Healing)
 		if result.Failure == nil {
 			continue

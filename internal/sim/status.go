@@ -6,10 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	mesos "github.com/mesos/mesos-go/api/v1/lib"
+
 	"github.com/berth/berth/internal/localmesos/model"
+	"github.com/berth/berth/internal/localmesos/resource"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/statemachine"
+	"github.com/berth/berth/store"
 )
 
 // status is what `berth status` would show.
@@ -55,6 +59,10 @@ func (s *sim) followStatus() {
 	}
 	leader := s.leader.scheduler
 	problems := strings.Join(leader.Problems(), "\n")
+	if strings.Contains(problems, "is unreadable") {
+		s.dropUnreadable()
+		return
+	}
 	if strings.Contains(problems, "`berth reregister`") {
 		s.request(scheduler.Reregister{}, true)
 	}
@@ -87,10 +95,20 @@ func (s *sim) tend(file *spec.Service) {
 		switch hopeless := c.Placement != nil && (h == nil || h.dead); {
 		case says("apply the service's file") || says("apply its file"):
 			reapply = true
-		case says("`berth replace"), hopeless && c.Active() && (c.Waiting.For == statemachine.ForHost || c.Waiting.For == statemachine.ForMesos):
-			s.request(scheduler.Replace{Target: c.Instance.String()}, true)
+		case says("tear that framework down"):
+			if s.random.IntN(2) == 0 {
+				s.request(scheduler.Recover{}, true)
+			} else {
+				s.heed(c.Waiting.Detail)
+			}
 		case hopeless && c.Released:
 			s.request(scheduler.GiveUp{Target: string(c.ID)}, true)
+		case says("is gone from") && !s.intact(h, c), hopeless && st.Newest(c.Instance) == c && c.Waiting.For != statemachine.ForRetention,
+			says("if there is none") && len(s.reserved(h, c.ID)) == 0 && !s.unreserved(h).Contains(s.placed(c)):
+			s.request(scheduler.Replace{Target: c.Instance.String()}, true)
+		case service != nil && c.Task.Live() && !c.Ready() && c.Task.Revision >= service.TaskRevision && s.stumbling(c):
+			// A recovered task passes for one of the latest revision.
+			s.request(scheduler.Restart{Target: c.Instance.String()}, true)
 		case says("a volume is locked"):
 			for _, p := range s.world.Processes() {
 				if p.Host == h.name && s.stray(p) {
@@ -104,11 +122,31 @@ func (s *sim) tend(file *spec.Service) {
 	}
 }
 
+// intact reports whether the host really has all the claim's volumes. If status
+// says otherwise, the operator does not cover up for it.
+func (s *sim) intact(h *host, c *claim) bool {
+	return h != nil && len(slices.DeleteFunc(s.reserved(h, c.ID), func(r mesos.Resource) bool { return !resource.IsVolume(&r) })) == len(c.Placement.Volumes)
+}
+
+// dropUnreadable deletes the records that berth has set aside.
+func (s *sim) dropUnreadable() {
+	for _, u := range s.truth.stored.Unreadable {
+		s.say("the operator deletes %s", u.Key)
+		delete(s.etcd.data, store.Key(u.Key))
+	}
+	s.replaceStore(s.etcd.snapshot())
+}
+
+func (s *sim) stumbling(c *claim) bool {
+	p := s.process(c.ID)
+	return p != nil && does(p, stumbles)
+}
+
 var tearDownAdvice = regexp.MustCompile(`runs under framework (\S+), where berth cannot stop it`)
 
-// heed does what a refusal suggests.
-func (s *sim) heed(refusal *scheduler.Refusal) {
-	if match := tearDownAdvice.FindStringSubmatch(refusal.Message); match != nil && s.jitter {
+// heed tears down a framework if berth suggests that.
+func (s *sim) heed(advice string) {
+	if match := tearDownAdvice.FindStringSubmatch(advice); match != nil && s.jitter {
 		s.say("the operator tears down %s", match[1])
 		s.tearDown(match[1])
 	}

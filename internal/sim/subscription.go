@@ -16,65 +16,61 @@ import (
 
 const retryEvery = 2 * time.Second
 
-// subscription is the network between a leader and the master.
+// subscription is one attempt to subscribe, and the network that it opens to the master.
 type subscription struct {
 	stream    model.StreamID
 	framework *mesos.FrameworkID
 	since     time.Time
-	events    pipe
+	// The loop steps on while calls wait in the outbox.
+	events, outbox pipe
 	// refusal is the message of an ERROR event.
 	refusal string
 	// confirmed is set once etcd has vouched for the term since SUBSCRIBED.
 	confirmed, closed bool
 }
 
-// subscribe keeps trying until it succeeds, or is called again.
-func (t *term) subscribe() {
-	t.attempt++
-	attempt := t.attempt
-	current := func(do func()) func() {
-		return func() {
-			if t.attempt == attempt {
-				do()
-			}
-		}
-	}
-	if t.etcd.holder != t {
-		t.end(0)
-		return
-	}
-	if t.busy {
-		// The identity in memory may be one that is not yet stored.
-		t.later(t.latency(), current(t.subscribe))
-		return
-	}
+// connect starts the next subscription. The last one has ended, and that is stored.
+func (t *term) connect() {
 	info, err := t.scheduler.FrameworkInfo("root")
 	if err != nil {
 		t.fail(Soundness, "%v", err)
 	}
+	sub, wait := &subscription{}, t.latency()
+	if last := t.subscription; last != nil && last.framework == nil {
+		wait = retryEvery
+	}
+	t.subscription = sub
+	t.later(wait, func() { t.subscribe(sub, info) })
+}
+
+func (t *term) subscribe(sub *subscription, info mesos.FrameworkInfo) {
+	if t.etcd.holder != t {
+		t.end(0)
+		return
+	}
 	if t.strikes(freezeToSubscribe) {
 		t.freeze(t.between(2*lease, 4*lease))
 	}
-	t.later(t.latency(), current(func() {
-		m := t.world.Master()
-		if m == nil {
+	t.later(t.latency(), func() {
+		switch m := t.world.Master(); {
+		case sub.closed:
+		case m == nil:
 			t.feed(scheduler.Disconnected{Why: "no master leads"})
-			t.later(retryEvery, current(t.subscribe))
-			return
+			t.later(retryEvery, func() { t.subscribe(sub, info) })
+		default:
+			if t.etcd.holder != t {
+				t.Counts["saw: a deposed leader subscribe"]++
+				t.say("term %d, long over, subscribes", t.number)
+			}
+			sub.stream, _ = m.Subscribe(t.now, t.config.Principal, &mesosapi.Call{Type: mesosapi.Call_SUBSCRIBE, FrameworkID: info.ID,
+				Subscribe: &mesosapi.Call_Subscribe{FrameworkInfo: &info, SuppressedRoles: info.Roles}})
+			sub.since, t.streams[sub.stream] = t.now, func(effect model.Effect) { t.transmit(sub, effect) }
 		}
-		if t.etcd.holder != t {
-			t.Counts["saw: a deposed leader subscribe"]++
-			t.say("term %d, long over, subscribes", t.number)
-		}
-		stream, _ := m.Subscribe(t.now, t.config.Principal, &mesosapi.Call{Type: mesosapi.Call_SUBSCRIBE, FrameworkID: info.ID,
-			Subscribe: &mesosapi.Call_Subscribe{FrameworkInfo: &info, SuppressedRoles: info.Roles}})
-		sub := &subscription{stream: stream, since: t.now}
-		t.streams[stream] = func(effect model.Effect) { t.transmit(sub, effect, attempt) }
-	}))
+	})
 }
 
 // transmit carries what the master wrote to a stream.
-func (t *term) transmit(sub *subscription, effect model.Effect, attempt int) {
+func (t *term) transmit(sub *subscription, effect model.Effect) {
 	sent, _ := effect.(model.SendEvent)
 	event, delay := sent.Event, t.latency()
 	switch kind := event.GetType(); {
@@ -87,30 +83,19 @@ func (t *term) transmit(sub *subscription, effect model.Effect, attempt int) {
 	case t.strikes(lateEvent):
 		delay = t.between(100*time.Millisecond, 4*time.Second)
 	}
-	// The master has to hear of a stream whose reader is gone.
-	t.after(delay, func() {
-		if t.over {
-			t.close(sub)
-		}
-	})
-	t.later(delay, sub.events.send(func() {
-		if t.attempt != attempt {
-			t.close(sub)
-		} else if !sub.closed {
-			t.receive(sub, event)
-		}
-	}))
+	t.later(delay, sub.events.send(func() { t.receive(sub, event) }))
 }
 
 // receive takes an event or, if that is nil, the end of the stream.
 func (t *term) receive(sub *subscription, event *mesosapi.Event) {
 	switch {
+	case sub.closed:
 	case event == nil:
 		t.lose(sub, "the stream ended")
 	case event.Type == mesosapi.Event_ERROR:
 		sub.refusal = event.Error.Message
 	case event.Type == mesosapi.Event_SUBSCRIBED:
-		sub.framework, t.subscription = event.Subscribed.FrameworkID, sub
+		sub.framework = event.Subscribed.FrameworkID
 		t.feed(scheduler.Subscribed{FrameworkID: statemachine.FrameworkID(sub.framework.Value)})
 	default:
 		t.feed(scheduler.Event{Event: event})
@@ -120,35 +105,16 @@ func (t *term) receive(sub *subscription, event *mesosapi.Event) {
 	}
 }
 
-// lose gives a subscription up, and starts on the next.
+// lose gives a subscription up. The next starts once a step has heard of that.
 func (t *term) lose(sub *subscription, why string) {
-	t.close(sub)
-	t.subscription = nil
-	removed, wait := sub.refusal == "Framework has been removed", t.latency()
-	if removed {
-		wait = retryEvery
-	}
-	t.feed(scheduler.Disconnected{Why: why, Removed: removed})
-	t.attempt++
-	attempt := t.attempt
-	t.later(wait, func() {
-		if t.attempt == attempt {
-			t.subscribe()
-		}
-	})
-}
-
-func (t *term) hangUp() {
-	if t.subscription != nil {
-		t.close(t.subscription)
-		t.subscription = nil
+	if !sub.closed {
+		t.close(sub)
+		t.lost = true
+		t.feed(scheduler.Disconnected{Why: why, Removed: sub.refusal == "Framework has been removed"})
 	}
 }
 
 func (t *term) close(sub *subscription) {
-	if sub.closed {
-		return
-	}
 	sub.closed = true
 	delete(t.streams, sub.stream)
 	t.after(t.between(time.Millisecond, time.Second), func() {
@@ -156,6 +122,31 @@ func (t *term) close(sub *subscription) {
 			m.Disconnect(t.now, sub.stream)
 		}
 	})
+}
+
+// send keeps the calls in order, and lets each acknowledgement find its own way.
+func (t *term) send(sub *subscription, frame *scheduler.Frame) {
+	leave := func(call *mesosapi.Call) func() {
+		t.checkCall(sub, call)
+		return func() {
+			switch {
+			case sub.closed:
+			case acts(call) && t.strikes(crashBeforeCall):
+				t.crash()
+			case !t.call(sub, call):
+				t.lose(sub, "a call failed")
+			}
+		}
+	}
+	for _, call := range frame.Calls {
+		t.pause(sub.outbox.send(leave(call)))
+	}
+	for _, ack := range frame.Acks {
+		t.later(t.latency(), leave(ack))
+	}
+	if frame.Resubscribe {
+		t.later(t.latency(), sub.outbox.send(func() { t.lose(sub, "subscribing under another framework ID") }))
+	}
 }
 
 // acts reports whether a call changes anything but the flow of offers and news.
@@ -169,7 +160,9 @@ func bestEffort(call *mesosapi.Call) bool {
 
 // call reports whether the leader saw the master take it.
 func (t *term) call(sub *subscription, sent *mesosapi.Call) bool {
-	t.sending(sub, sent)
+	if t.trace.on {
+		t.traceCall(sent)
+	}
 	call := *sent
 	call.FrameworkID = sub.framework
 	if call.Type == mesosapi.Call_ACCEPT {

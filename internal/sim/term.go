@@ -2,10 +2,7 @@ package sim
 
 import (
 	"math/rand/v2"
-	"slices"
 	"time"
-
-	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 
 	"github.com/berth/berth/internal/records"
 	"github.com/berth/berth/internal/scheduler"
@@ -18,15 +15,15 @@ type term struct {
 	number    int
 	scheduler *scheduler.Scheduler
 	inbox     []scheduler.Input
-	// busy is set from a step until its frame is carried out.
+	// busy is set from a step until its commit.
 	busy, over bool
 	wake, thaw time.Time
 
 	subscription *subscription
-	// attempt numbers the tries at subscribing, so that a later one cancels an earlier.
-	attempt int
-	asked   map[scheduler.RequestID]scheduler.Request
-	seen    sightings
+	// lost is set while the inbox has the end of the subscription.
+	lost  bool
+	asked map[scheduler.RequestID]scheduler.Request
+	seen  sightings
 }
 
 func (s *sim) elect() {
@@ -44,7 +41,7 @@ func (s *sim) elect() {
 	s.etcd.holder, s.leader = t, t
 	s.Counts["saw: a term"]++
 	s.say("term %d begins", t.number)
-	t.subscribe()
+	t.connect()
 }
 
 // later does something in the replica's own process, which may be frozen or dead by then.
@@ -64,7 +61,7 @@ func (t *term) later(d time.Duration, do func()) {
 func (t *term) end(delay time.Duration) {
 	t.over = true
 	t.detail("term %d is over", t.number)
-	t.hangUp()
+	t.close(t.subscription)
 	t.after(delay, func() { t.expire(t) })
 }
 
@@ -93,8 +90,8 @@ func (t *term) rouse() {
 }
 
 func (t *term) step() {
-	batch, sub := t.inbox, t.subscription
-	t.inbox = nil
+	batch, sub, lost := t.inbox, t.subscription, t.lost
+	t.inbox, t.lost = nil, false
 	frame := t.scheduler.Step(batch, t.now)
 	if t.bug.frame != nil {
 		t.bug.frame(t, batch, &frame)
@@ -105,17 +102,19 @@ func (t *term) step() {
 		t.fail(Readable, "%v", err)
 	}
 	if t.bug.ackFirst {
-		for _, ack := range frame.Acks {
-			t.call(sub, ack)
-		}
+		t.send(sub, &scheduler.Frame{Acks: frame.Acks})
 	}
 	var transactions [][]store.Record
-	if len(changes) > 0 || frame.Confirm {
+	if len(changes) > 0 || frame.Confirm || len(frame.Replies) > 0 {
 		transactions = t.transactions(changes)
 	}
 	t.commit(transactions, why, crashBeforeWrite, func() {
 		t.committed()
-		t.send(sub, t.shuffle(frame.Calls, frame.Acks), func() { t.finish(&frame) })
+		t.send(sub, &frame)
+		t.finish(&frame)
+		if lost {
+			t.connect()
+		}
 	})
 }
 
@@ -153,40 +152,7 @@ func (t *term) pause(then func()) {
 	t.later(t.latency(), then)
 }
 
-// shuffle keeps the calls in order, and puts each acknowledgement anywhere.
-func (t *term) shuffle(calls, acks []*mesosapi.Call) []*mesosapi.Call {
-	for _, ack := range acks {
-		at := len(calls)
-		if t.jitter {
-			at = t.random.IntN(at + 1)
-		}
-		calls = slices.Insert(calls, at, ack)
-	}
-	return calls
-}
-
-func (t *term) send(sub *subscription, calls []*mesosapi.Call, then func()) {
-	switch {
-	case len(calls) == 0 || sub == nil || sub.closed:
-		then()
-	case acts(calls[0]) && t.strikes(crashBeforeCall):
-		t.crash()
-	default:
-		t.pause(func() {
-			if !sub.closed && !t.call(sub, calls[0]) {
-				t.lose(sub, "a call failed")
-			}
-			t.send(sub, calls[1:], then)
-		})
-	}
-}
-
 func (t *term) finish(frame *scheduler.Frame) {
-	if frame.Resubscribe {
-		t.hangUp()
-		t.feed(scheduler.Disconnected{Why: "subscribing again"})
-		t.subscribe()
-	}
 	if frame.Audit != nil {
 		t.audit(*frame.Audit, nil)
 	}
@@ -204,7 +170,7 @@ func (t *term) finish(frame *scheduler.Frame) {
 			})
 		}
 	}
-	// A wake that came while the frame was carried out is owed its step.
+	// A wake that came during the commit is owed its step.
 	if t.busy = false; len(t.inbox) > 0 || (!frame.Wake.IsZero() && !frame.Wake.After(t.now)) {
 		t.rouse()
 	}

@@ -32,15 +32,20 @@ type truth struct {
 	ended map[statemachine.TaskID]bool
 	// used has the persistence IDs of the volumes that a process has run on.
 	used map[string]bool
+	// vandalised are the volumes that someone other than berth has destroyed.
+	vandalised map[*model.Directory]bool
 	// doomed are the processes that have a reason to end.
 	doomed map[model.RunID]bool
 	// killed are the tasks that berth sent a KILL for, and removed the frameworks that an operator tore down.
 	killed, removed map[string]bool
+	// changes counts all that could undo a convergence.
+	changes int
 }
 
 func newTruth() truth {
 	return truth{stored: state.New(), lives: map[claimID]*life{}, recorded: map[string]bool{}, ended: map[statemachine.TaskID]bool{},
-		used: map[string]bool{}, doomed: map[model.RunID]bool{}, killed: map[string]bool{}, removed: map[string]bool{}}
+		used: map[string]bool{}, vandalised: map[*model.Directory]bool{},
+		doomed: map[model.RunID]bool{}, killed: map[string]bool{}, removed: map[string]bool{}}
 }
 
 // life is what has really become of a claim.
@@ -73,9 +78,9 @@ func (s *sim) hasData(id claimID) bool {
 	})
 }
 
-// process returns the claim's oldest, or nil.
+// process returns the claim's newest, or nil.
 func (s *sim) process(id claimID) *model.Process {
-	for _, p := range s.world.Processes() {
+	for _, p := range slices.Backward(s.world.Processes()) {
 		if strings.Contains(p.Task.Task.Value, string(id)) {
 			return p
 		}
