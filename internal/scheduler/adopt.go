@@ -82,6 +82,10 @@ func (s *Scheduler) adopt(c *claim, service *state.Service) {
 	// What a recovered task was launched with is unknown. It is taken to be current, so that it runs on.
 	if c.Task != nil && c.Task.Revision == 0 {
 		c.Task.Revision = service.TaskRevision
+		// It was launched after the stored pause, so that has ended.
+		if now := s.state.Service(c.Service); c.Active() && c.Task.Live() && now.Pauses(c.Index) {
+			s.saveService(now.Resumed(c.Index))
+		}
 	}
 	if mayRunAgain(c) {
 		if share, misfit := placement.Match(&service.Service, c); misfit == "" {

@@ -122,13 +122,9 @@ func (r Resume) plan(s *Scheduler) (plan, *Refusal) {
 		return plan{risks: append(risks, s.retentionRisks(&next, &next)...), run: func() []string { return s.adoptHeld(t.service) }}, refusal
 	case t.whole():
 		next.Paused, next.PausedInstances = false, nil
-	case next.Paused:
-		next.Paused = false
-		for index := range next.Instances {
-			next.PausedInstances = append(next.PausedInstances, index)
-		}
+	default:
+		next = *next.Resumed(t.index)
 	}
-	next.PausedInstances = slices.DeleteFunc(slices.Clone(next.PausedInstances), func(index int) bool { return index == t.index })
 	return plan{run: func() []string {
 		if next.Paused == t.service.Paused && len(next.PausedInstances) == len(t.service.PausedInstances) {
 			return []string{fmt.Sprintf("%s: %s is not paused", next.Name, t)}

@@ -103,6 +103,8 @@ func (s *Scheduler) reasonToRelease(c *claim, service *state.Service) string {
 	switch {
 	case c.Task.Live() && !c.Task.Unreachable:
 		return ""
+	case s.mayHaveReturned(c):
+		return ""
 	case !c.MayHoldData():
 		return "it holds no data"
 	case service.Retain == nil && c.Finish.Cause == statemachine.JobSucceeded:
@@ -111,6 +113,12 @@ func (s *Scheduler) reasonToRelease(c *claim, service *state.Service) string {
 		return fmt.Sprintf("its retention of %s ended", service.Retain)
 	}
 	return ""
+}
+
+// mayHaveReturned reports whether a claim that was loaded as Finished may be in
+// use, for all that Mesos has shown: only its host can prove the store outdated.
+func (s *Scheduler) mayHaveReturned(c *claim) bool {
+	return c.Returnable() && c.MayHoldData() && c.Finish.At.Before(s.began) && s.audit.blind == "" && !s.audit.listed[c.Placement.Agent]
 }
 
 func retainedUntil(c *claim, service *state.Service) time.Time {

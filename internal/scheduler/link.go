@@ -84,6 +84,12 @@ func (in Subscribed) absorb(s *Scheduler) {
 func (in Disconnected) absorb(s *Scheduler) {
 	s.dropLink(in.Why)
 	s.link.removed = in.Removed && s.state.Framework.ID != ""
+	if s.link.removed {
+		// No update will say so, and clients must not be sent to them.
+		for _, c := range s.state.AllPlaced() {
+			s.writeOff(c, "Mesos removed the framework")
+		}
+	}
 }
 
 // dropLink forgets what was meant for the old subscription. Mesos has voided

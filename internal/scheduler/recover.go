@@ -62,9 +62,10 @@ func (s *Scheduler) planRecovery(seen census.Census) (plan, *Refusal) {
 			s.resumeFramework(former)
 		}
 		s.revisitAll()
-		s.announce("", "recovered %d instances from Mesos", len(lines))
-		return append(left, fmt.Sprintf("recovered %d instances in framework %s; apply the service files to adopt what is held, which restarts nothing",
-			len(lines), owner))
+		held := slices.DeleteFunc(s.state.AllClaims(), func(c *claim) bool { return !c.Held || !c.Active() })
+		done := fmt.Sprintf("recovered %d instances in framework %s; apply the service files to adopt what is held, which restarts nothing", len(held), owner)
+		s.announce("", "%s", done)
+		return append(left, done)
 	}}, nil
 }
 

@@ -61,6 +61,13 @@ func (s *Scheduler) noteAway(c *claim, waitsFor statemachine.Obstacle) {
 	case !away && !c.AwaySince.IsZero() && (s.audit.answered || c.Task.Live() || !s.wanted(c)):
 		c.AwaySince = time.Time{}
 		s.noteClaim(c)
+		// When a partition heals, the last host to return must not be taken for one that was lost alone.
+		for _, other := range s.away[c.Service] {
+			if other != c {
+				other.AwaySince = s.now
+				s.noteClaim(other)
+			}
+		}
 	}
 	if away {
 		if s.away[c.Service] == nil {

@@ -25,7 +25,8 @@ func (s *Scheduler) Problems() []string {
 		add("nothing is placed, because the store is empty and another scheduler runs this installation as framework %s; "+
 			"give both the same etcd, or this one another --name", s.audit.rival)
 	case s.audit.answered && framework.Unverified:
-		add("nothing is placed until the master has heard from all its agents, because the store is empty")
+		add("nothing is placed until the master has heard from all its agents, because the store is empty; " +
+			"start with --new if the missing ones have no volumes of this installation")
 	}
 	if n := len(s.orphans); n > 0 {
 		add("Mesos holds %d claims that the store does not know; they are left as they are: run `berth recover`, or see `berth orphans`", n)
@@ -46,7 +47,7 @@ func (s *Scheduler) Notices(name string) (notices []string) {
 	case r.waitsFor == instance{}:
 		notices = append(notices, "restarting one instance at a time")
 	default:
-		notices = append(notices, fmt.Sprintf("restarting one instance at a time, once %s is ready", r.waitsFor))
+		notices = append(notices, fmt.Sprintf("restarting one instance at a time, once %s is ready and stays so", r.waitsFor))
 	}
 	if service := s.state.Service(name); service != nil {
 		if _, notice := s.nextToReplace(service); notice != "" {

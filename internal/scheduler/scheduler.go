@@ -39,6 +39,9 @@ type Scheduler struct {
 	state  *state.State
 	random *rand.Rand
 
+	// began is the time of the first step.
+	began time.Time
+
 	link    link
 	audit   audit
 	demand  demand
@@ -78,7 +81,9 @@ func (s *Scheduler) State() *state.State { return s.state }
 
 // Step takes in a batch, and decides all that follows from it.
 func (s *Scheduler) Step(batch []Input, now time.Time) Frame {
-	s.now = now
+	if s.now = now; s.began.IsZero() {
+		s.began = now
+	}
 	for _, input := range batch {
 		input.absorb(s)
 	}

@@ -47,10 +47,7 @@ func (s *Scheduler) follow(c *claim, host census.Agent) bool {
 	p := c.Placement
 	p.Host, p.Agent, p.Address = host.Host, host.ID, host.Address
 	s.tell(c, "%s is back as agent %s", host.Host, host.ID)
-	if c.Task.Live() {
-		c.Hear(statemachine.News{State: statemachine.Ended, Outcome: statemachine.Interrupted, Report: "its host came back under a new agent ID"}, s.now)
-		s.taskEnded(c)
-	}
+	s.writeOff(c, "its host came back under a new agent ID")
 	for len(c.Pending) > 0 {
 		c.Settle(c.Pending[0].ID, statemachine.ResultUnknown)
 	}

@@ -103,6 +103,15 @@ func (s *Scheduler) mayBeJob(c *claim) bool {
 	return service == nil || service.Kind == spec.KindJob
 }
 
+// writeOff ends any live task of the claim, of which Mesos will say no more.
+func (s *Scheduler) writeOff(c *claim, why string) {
+	if c.Task.Live() {
+		c.Hear(statemachine.News{State: statemachine.Ended, Outcome: statemachine.Interrupted, Report: why}, s.now)
+		s.taskEnded(c)
+		s.save(c)
+	}
+}
+
 // taskEnded sets the time of the next attempt.
 func (s *Scheduler) taskEnded(c *claim) {
 	s.unsettle(c)

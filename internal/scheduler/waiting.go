@@ -51,6 +51,8 @@ func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
 	case c.Held:
 		return waits(statemachine.ForOperator, "held since it was recovered or imported; apply the service's file to adopt it, "+
 			"or go on with the stored one by `berth resume %s`", c.Service)
+	case service == nil && !c.Released:
+		return waits(statemachine.ForOperator, "the service has no readable record; apply its file")
 	case t.Live() && t.Unreachable:
 		// An offer from the host, under whatever ID, is how its return shows.
 		return waits(statemachine.ForHost, "%s is out of touch (%s)", c.Placement.Host, t.Report).orOffer(s.wanted(c) || c.Released)
@@ -58,10 +60,11 @@ func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
 		return waits(statemachine.ForTask, "its task to stop (%s)", t.Stop)
 	case c.Released:
 		return s.judgeRelease(c)
-	case service == nil:
-		return waits(statemachine.ForOperator, "the service has no readable record; apply its file")
 	case t.Live():
 		return verdict{}
+	case c.Phase == statemachine.Finished && service.Retain != nil && s.audit.answered && s.mayHaveReturned(c):
+		return waits(statemachine.ForRetention, "%s; its data is kept until %s, and after that until %s is back or it is purged",
+			c.Finish.Cause, retainedUntil(c, service).Format(time.RFC3339), c.Placement.Host)
 	case c.Phase == statemachine.Finished && service.Retain != nil:
 		return waits(statemachine.ForRetention, "%s; its data is kept until %s", c.Finish.Cause, retainedUntil(c, service).Format(time.RFC3339))
 	case c.Phase == statemachine.Finished:

@@ -35,6 +35,11 @@ func (t *term) checkReasons(why *cause, old, c *claim, l *life) {
 			t.fail(OnlyReleasedDestroyed, "claim %s has data, and is released with no purge and no end of a retention", c.ID)
 		}
 		t.checkNotBehind("a claim is released", why.subscription)
+		// Wherever its host is, a retention that the store has outlived must not end under a later task.
+		if p := t.process(c.ID); old.Returnable() && old.Finish.At.Before(t.began) && !old.Held && l.launch > c.Launches &&
+			p != nil && !t.stray(p) && !t.truth.doomed[p.Run] && why.subscription != t.seen.blind {
+			t.fail(HeldUntilAdopted, "the retention of claim %s ends while %s runs", c.ID, p.Task.Task.Value)
+		}
 	}
 	if c.Placement != nil && old.Placement == nil {
 		t.checkFreshStart(why, c)

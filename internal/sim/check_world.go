@@ -13,9 +13,9 @@ import (
 func (s *sim) volumeMade(d *model.Directory) {
 	s.Counts["saw: a volume made"]++
 	s.say("%s: volume %s is made", d.Host, d.ID)
-	// A store that has lost the record of a claim's use has no way to know of it
-	// once Mesos has nothing of the claim either.
-	if l := s.lifeOf(d.ID); s.truth.used[d.ID] && l != nil && (!l.forgotten || s.dataElsewhere(d)) {
+	// If the volume is gone, and the news of its use never reached the store or was
+	// lost with it, nothing tells it from one whose CREATE was lost.
+	if l := s.lifeOf(d.ID); s.truth.used[d.ID] && l != nil && (l.knownToHaveRun || s.dataElsewhere(d)) {
 		s.fail(NeverEmptyAgain, "%s was used, and is made again on %s", d.ID, d.Host)
 	}
 	delete(s.truth.used, d.ID)

@@ -109,6 +109,7 @@ func (t *term) checkClaim(why *cause, old, c *claim) {
 
 func (s *sim) learn(c *claim, l *life) {
 	l.released, l.replaced = l.released || c.Released, l.replaced || c.EndedBy(statemachine.Replaced)
+	l.knownToHaveRun = l.knownToHaveRun || c.HasRun
 	for _, op := range c.Pending {
 		s.truth.recorded[string(op.ID)] = true
 	}
@@ -148,6 +149,7 @@ func (s *sim) storeReplaced(snapshot store.Snapshot) {
 	for _, l := range s.truth.byAge {
 		c := s.truth.stored.Claim(l.id)
 		l.forgotten = l.forgotten || c == nil || !c.HasRun
+		l.knownToHaveRun = c != nil && c.HasRun
 	}
 }
 

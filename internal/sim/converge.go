@@ -138,6 +138,8 @@ func (s *sim) unfinished(service *state.Service, c *claim) string {
 	case len(c.Pending) > 0 && c.Waiting.For != statemachine.ForHost && !s.onDeadHost(c):
 		return "has operations pending"
 	case c.Returnable() && service.Wants(c.Index) && s.truth.stored.Newest(c.Instance) == c:
+	case c.Returnable() && c.Placement != nil && s.onDeadHost(c):
+		// Its retention may wait for the host, as status says.
 	case !c.Active() && service.Retain != nil && s.now.Sub(c.Finish.At) > time.Duration(*service.Retain):
 		return "is past its retention"
 	case c.EndedBy(statemachine.JobSucceeded) && service.Retain == nil:

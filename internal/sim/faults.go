@@ -107,10 +107,7 @@ var mishaps = []struct {
 		return len(keys) > 0
 	}},
 	{"everything stalled for weeks", func(s *sim) bool {
-		s.now = s.now.Add(40 * 24 * time.Hour)
-		for _, h := range s.hosts {
-			h.stirred = s.now
-		}
+		s.leap(40 * 24 * time.Hour)
 		return true
 	}},
 }
@@ -166,6 +163,14 @@ func (s *sim) misbehave() {
 		pick(s, acts...)()
 	}
 	s.run(s.between(time.Millisecond, 4*time.Second))
+}
+
+// leap lets a long time pass at no cost, since nothing happens in it.
+func (s *sim) leap(d time.Duration) {
+	s.now = s.now.Add(d)
+	for _, h := range s.hosts {
+		h.stirred = s.now
+	}
 }
 
 // heal ends the hazards. The faults that are under way run their course.

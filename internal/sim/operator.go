@@ -45,7 +45,10 @@ func (s *sim) replied(r scheduler.Request, reply scheduler.Reply) {
 	}
 	s.Counts["command: "+commandName(r.Command)]++
 	for _, line := range reply.Done {
-		s.say("done: %s", line)
+		// Most are events too.
+		if !s.trace.on || !strings.Contains(s.trace.String(), s.trace.shorten(line)) {
+			s.say("done: %s", line)
+		}
 	}
 }
 

@@ -63,6 +63,13 @@ func (s *sim) followStatus() {
 		s.dropUnreadable()
 		return
 	}
+	// Mesos waits for ever for an agent that was marked gone before it came back.
+	if strings.Contains(problems, "heard from all its agents") && s.now.Sub(s.leader.began) > longestFault+reregisterTimeout {
+		s.say("the operator restarts berth with --new")
+		s.config.New = true
+		s.leader.end(0)
+		return
+	}
 	if strings.Contains(problems, "`berth reregister`") {
 		s.request(scheduler.Reregister{}, true)
 	}

@@ -16,8 +16,8 @@ type term struct {
 	scheduler *scheduler.Scheduler
 	inbox     []scheduler.Input
 	// busy is set from a step until its commit.
-	busy, over bool
-	wake, thaw time.Time
+	busy, over        bool
+	began, wake, thaw time.Time
 
 	subscription *subscription
 	// lost is set while the inbox has the end of the subscription.
@@ -36,7 +36,7 @@ func (s *sim) elect() {
 		return
 	}
 	s.etcd.terms++
-	t := &term{sim: s, number: s.etcd.terms, asked: map[scheduler.RequestID]scheduler.Request{},
+	t := &term{sim: s, number: s.etcd.terms, began: s.now, asked: map[scheduler.RequestID]scheduler.Request{},
 		scheduler: scheduler.New(s.config, st, rand.New(rand.NewPCG(s.random.Uint64(), 0)))}
 	s.etcd.holder, s.leader = t, t
 	s.Counts["saw: a term"]++

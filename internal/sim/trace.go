@@ -24,8 +24,11 @@ type trace struct {
 }
 
 func (s *sim) say(format string, args ...any) {
-	if s.trace.on {
-		fmt.Fprintf(&s.trace, "%7.3f %s\n", s.now.Sub(origin).Seconds(), s.trace.shorten(fmt.Sprintf(format, args...)))
+	if decimals := 1; s.trace.on {
+		if s.trace.detailed {
+			decimals = 3
+		}
+		fmt.Fprintf(&s.trace, "%7.*f %s\n", decimals, s.now.Sub(origin).Seconds(), s.trace.shorten(fmt.Sprintf(format, args...)))
 	}
 }
 

@@ -42,6 +42,19 @@ func (s *Service) Pauses(index int) bool {
 	return s.Paused || listed
 }
 
+// Resumed returns the service with the pause of one instance ended.
+func (s Service) Resumed(index int) *Service {
+	paused := s.PausedInstances
+	if s.Paused {
+		paused = nil
+		for i := range s.Instances {
+			paused = append(paused, i)
+		}
+	}
+	s.Paused, s.PausedInstances = false, slices.DeleteFunc(slices.Clone(paused), func(i int) bool { return i == index })
+	return &s
+}
+
 // Wants reports whether the service should have an instance of that index.
 func (s *Service) Wants(index int) bool { return !s.Deleted && index < s.Instances }
 
