@@ -51,10 +51,19 @@ func (a *audit) cover(seen census.Census) {
 func (s *Scheduler) requestAudit() {
 	if a := &s.audit; s.link.up() && !a.running && !s.now.Before(a.due) {
 		a.id++
-		// Listing tasks is costly, and matters only where the store may not know them all.
-		doubt := !a.covered || s.foreignTasks() || s.state.Framework.Unverified || len(s.orphans) > 0 || len(s.deferred) > 0
-		a.running, s.frame.Audit = true, &Audit{ID: a.id, Tasks: doubt}
+		a.running, s.frame.Audit = true, &Audit{ID: a.id, Tasks: s.doubtsTasks()}
 	}
+}
+
+// doubtsTasks reports whether the store may not know every task. Listing them is costly.
+func (s *Scheduler) doubtsTasks() bool {
+	for id, w := range s.watches {
+		// A reservation that is there and is not offered may be in use.
+		if _, there := s.audited(s.state.Claim(id)); w.foreign != "" || (there && s.demand.claims[id]) {
+			return true
+		}
+	}
+	return !s.audit.covered || s.state.Framework.Unverified || len(s.orphans) > 0 || len(s.deferred) > 0
 }
 
 func (in Audited) absorb(s *Scheduler) {
@@ -130,8 +139,10 @@ func (s *Scheduler) compareTrace(trace *census.Trace, id AuditID) {
 		if o := s.orphan(trace.Label); o != nil {
 			o.Task, o.framework = t.ID, t.Framework
 		}
-	case c != nil && t != nil:
-		s.checkLaunch(c, t.ID, t.Launch)
+	case c == nil || t == nil || !s.checkLaunch(c, t.ID, t.Launch):
+	case t.Open() && t.Framework == s.state.Framework.ID && (t.Launch < c.Launches || !c.Task.Live()):
+		// It was written off and may live. If Mesos says so, it is killed.
+		s.ask(t.ID, t.Agent)
 	}
 }
 

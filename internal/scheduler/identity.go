@@ -105,15 +105,6 @@ func (s *Scheduler) noteFramework(c *claim, trace *census.Trace, seen census.Cen
 	}
 }
 
-func (s *Scheduler) foreignTasks() bool {
-	for _, w := range s.watches {
-		if w.foreign != "" {
-			return true
-		}
-	}
-	return false
-}
-
 func (s *Scheduler) resumeFramework(id statemachine.FrameworkID) {
 	s.state.Framework.ID, s.journal.framework = id, true
 	s.announce("", "going back to framework %s, which has this installation's tasks", id)

@@ -63,8 +63,6 @@ func (s *Scheduler) catchUp(c *claim, trace *census.Trace, owner statemachine.Fr
 		news = statemachine.News{State: statemachine.Ended, Outcome: statemachine.Interrupted, Report: "Mesos has lost its task"}
 	}
 	c.Hear(news, s.now)
-	w := s.watch(c)
-	w.heard, w.asks, w.kills = false, pace{}, pace{}
 }
 
 // install makes a rebuilt claim the one that stands for its instance. The one

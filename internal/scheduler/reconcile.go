@@ -52,12 +52,16 @@ func (s *Scheduler) chase(c *claim) {
 		s.save(c)
 	}
 	if inDoubt {
-		s.link.tasks = append(s.link.tasks, mesosapi.Call_Reconcile_Task{TaskID: mesos.TaskID{Value: string(t.ID)}, AgentID: agent})
+		s.ask(t.ID, c.Placement.Agent)
 	}
 	for _, op := range c.Pending {
 		s.link.operations = append(s.link.operations,
 			mesosapi.Call_ReconcileOperations_Operation{OperationID: mesos.OperationID{Value: string(op.ID)}, AgentID: agent})
 	}
+}
+
+func (s *Scheduler) ask(task statemachine.TaskID, agent statemachine.AgentID) {
+	s.link.tasks = append(s.link.tasks, mesosapi.Call_Reconcile_Task{TaskID: mesos.TaskID{Value: string(task)}, AgentID: &mesos.AgentID{Value: string(agent)}})
 }
 
 // flushQuestions sends what chase has collected, as one call of each kind.

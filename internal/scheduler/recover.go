@@ -146,6 +146,8 @@ func (s *Scheduler) holdAll(seen census.Census, owner statemachine.FrameworkID) 
 	for _, trace := range seen.Traces {
 		if c := s.state.Claim(trace.Label.Claim); c != nil && c.Placement != nil {
 			s.catchUp(c, trace, owner)
+			w := s.watch(c)
+			w.heard, w.asks, w.kills = false, pace{}, pace{}
 			s.save(c)
 		}
 	}
