@@ -3,6 +3,7 @@ package conformance
 import (
 	"syscall"
 	"testing"
+	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 	"github.com/mesos/mesos-go/api/v1/lib/master"
@@ -86,11 +87,13 @@ func TestReboot(t *testing.T) {
 
 func TestReturningAgentRepeatsItsUpdate(t *testing.T) {
 	c := start(t)
-	old, _ := c.service()
-	f := c.subscribe(succeeding(old), manualAcks)
+	f := c.subscribe(manualAcks)
+	f.accept(f.offer(), launch("t", plain(), "sleep 600"))
+	first := f.expect("t", starting)
 	c.cause(c.RebootAgent)
-	isFailed := func(e *scheduler.Event) bool { return e.Update != nil && fact(e.Update.Status) == rebooted }
-	check(t, "the UUID", f.take("FAILED", isFailed).Update.Status.UUID, f.take("FAILED again", isFailed).Update.Status.UUID)
+	back := time.Now()
+	check(t, "the UUID", f.expect("t", starting, starting).Update.Status.UUID, first.Update.Status.UUID)
+	check(t, "both came before the 10-second retry", time.Since(back) < 10*time.Second, true)
 }
 
 func TestSlowReboot(t *testing.T) {

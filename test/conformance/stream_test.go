@@ -28,7 +28,9 @@ type framework struct {
 	info       mesos.FrameworkInfo
 	suppressed []string
 	// manual leaves acknowledgements to the test, and shows it repeated updates.
-	manual     bool
+	manual bool
+	// seen has the UUIDs already acknowledged. A successor inherits it, since a fault can lose an acknowledgement.
+	seen       *sync.Map
 	stream     string
 	disconnect func()
 	barriers   int
@@ -47,7 +49,9 @@ func inRole(name string) option { return func(f *framework) { f.info.Roles = []s
 
 func as(who string) option { return func(f *framework) { f.info.Principal = &who } }
 
-func succeeding(old *framework) option { return func(f *framework) { f.info = old.info } }
+func succeeding(old *framework) option {
+	return func(f *framework) { f.info, f.seen = old.info, old.seen }
+}
 
 func without(capability mesos.FrameworkInfo_Capability_Type) option {
 	return func(f *framework) {
@@ -67,7 +71,7 @@ func offerMinimum(quantities ...map[string]mesos.Value_Scalar) option {
 }
 
 func (c *cluster) newFramework(options ...option) *framework {
-	f := &framework{cluster: c, changed: make(chan struct{}, 1), info: mesos.FrameworkInfo{
+	f := &framework{cluster: c, seen: new(sync.Map), changed: make(chan struct{}, 1), info: mesos.FrameworkInfo{
 		User: "root", Name: "conformance", Principal: new(principal), Roles: []string{role},
 		Checkpoint: new(true), FailoverTimeout: new(3600.0),
 		Capabilities: []mesos.FrameworkInfo_Capability{
@@ -149,7 +153,6 @@ func readEvent(records interface{ ReadFrame() ([]byte, error) }) (*scheduler.Eve
 }
 
 func (f *framework) read(records interface{ ReadFrame() ([]byte, error) }) {
-	seen := map[string]bool{}
 	for {
 		event, err := readEvent(records)
 		if err != nil {
@@ -158,10 +161,9 @@ func (f *framework) read(records interface{ ReadFrame() ([]byte, error) }) {
 		}
 		if ack, id := acknowledgement(event); ack != nil && !f.manual {
 			_, _ = try(f.callRequest(ack)) // It fails only in a fault, and the update then comes again.
-			if seen[id] {
+			if _, repeat := f.seen.LoadOrStore(id, true); repeat {
 				continue
 			}
-			seen[id] = true
 		}
 		f.change(func() { f.file(event) })
 	}
