@@ -9,7 +9,7 @@ import (
 // defaults, less room for the guard and the request's header.
 const (
 	// MaxRecords is the most distinct keys.
-	MaxRecords = 128
+	MaxRecords = 127
 	// MaxBytes is the most bytes, counting each record's key and value and
 	// RecordOverhead.
 	MaxBytes = 1536*1024 - 4096

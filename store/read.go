@@ -5,14 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
-
-// ErrCompacted means that etcd no longer has the history that a watch needs.
-// Load again, and watch from the new revision.
-var ErrCompacted = errors.New("etcd no longer has the history since the last load")
 
 // pageSize bounds the records in one response, and so etcd's memory.
 const pageSize = 1000
@@ -60,54 +55,5 @@ func (s *Store) load(ctx context.Context) (Snapshot, error) {
 			return snapshot, nil
 		}
 		from = string(page.Kvs[len(page.Kvs)-1].Key) + "\x00"
-	}
-}
-
-// Watch calls apply, in order, with each transaction committed after the given
-// revision, so a follower never sees half of a [Change]. It always returns an
-// error: ctx's, [ErrCompacted], or etcd's, as when the member it asked has no
-// leader and so might fall behind unnoticed. After one of etcd's, watch again
-// from the last revision applied.
-//
-// While no member can be reached at all, the etcd client redials and Watch
-// waits.
-func (s *Store) Watch(ctx context.Context, after int64, apply func(revision int64, changed []Record)) error {
-	watchCtx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
-	defer cancel()
-	for resp := range s.client.Watch(watchCtx, s.prefix, clientv3.WithPrefix(),
-		clientv3.WithRev(after+1), clientv3.WithCreatedNotify()) {
-		switch err := resp.Err(); {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case errors.Is(err, rpctypes.ErrCompacted):
-			return ErrCompacted
-		case err != nil:
-			return fmt.Errorf("watch %s in etcd: %w", s.prefix, err)
-		case resp.Created && resp.Header.Revision < after:
-			// etcd was restored from a backup or this member lags. In the first
-			// case it would wait silently for revisions that mean something else.
-			return ErrCompacted
-		}
-		s.deliver(resp.Events, apply)
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return fmt.Errorf("watch %s in etcd: the client was closed", s.prefix)
-}
-
-// deliver splits a response by revision. etcd never splits a revision.
-func (s *Store) deliver(events []*clientv3.Event, apply func(int64, []Record)) {
-	var changed []Record
-	for i, event := range events {
-		r := s.record(event.Kv)
-		if event.Type == mvccpb.Event_DELETE {
-			r.Value = nil
-		}
-		changed = append(changed, r)
-		if i+1 == len(events) || events[i+1].Kv.ModRevision != event.Kv.ModRevision {
-			apply(event.Kv.ModRevision, changed)
-			changed = nil
-		}
 	}
 }

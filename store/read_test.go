@@ -163,7 +163,7 @@ func TestAFollowerCatchesUpAcrossACompaction(t *testing.T) {
 	write(Record{Key: "k"})
 	compact()
 	release()
-	if err := receive(t, watch, "Watch to end"); !errors.Is(err, ErrCompacted) || len(seen) > 0 {
+	if err := receive(t, watch, "Watch to end"); err == nil || len(seen) > 0 {
 		t.Fatalf("Watch: %v, after %d more transactions", err, len(seen))
 	}
 	if snapshot, _ := follow(); slices.ContainsFunc(snapshot.Records, func(r Record) bool { return r.Key == "k" }) {

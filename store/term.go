@@ -18,7 +18,8 @@ var (
 	// land at any time before the next term begins.
 	ErrOutcomeUnknown = errors.New("the outcome of a write to etcd is unknown")
 
-	errKeyGone = fmt.Errorf("%w: its election key is gone", ErrTermLost)
+	errKeyGone  = fmt.Errorf("%w: its election key is gone", ErrTermLost)
+	errRestored = fmt.Errorf("%w: etcd lacks some of its writes, as after a restore from a backup", ErrTermLost)
 )
 
 // requestTimeout bounds each request, whatever the caller's context: the etcd
@@ -34,6 +35,9 @@ type Term struct {
 	ttl     time.Duration
 	key     string // the election key's full path
 	created int64  // its create revision
+	// writes counts the transactions that landed. Each raises the key's version,
+	// so a backup that holds the key cannot pass for the present.
+	writes atomic.Int64
 
 	life    context.Context // ends with the term; the cause wraps ErrTermLost
 	cancel  context.CancelCauseFunc
@@ -72,6 +76,7 @@ func (t *Term) commit(ctx context.Context, changes []Change) error {
 				ops[i] = clientv3.OpPut(t.store.Path(r.Key), string(r.Value))
 			}
 		}
+		ops = append(ops, clientv3.OpPut(t.key, "", clientv3.WithIgnoreValue(), clientv3.WithIgnoreLease()))
 		// Even a refusal is unknown: etcd can apply a write and then report
 		// that it is out of space.
 		switch err := t.guarded(ctx, ops...); {
@@ -80,6 +85,7 @@ func (t *Term) commit(ctx context.Context, changes []Change) error {
 		case err != nil:
 			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
 		}
+		t.writes.Add(1)
 	}
 	return nil
 }
@@ -100,9 +106,9 @@ func (t *Term) Confirm(ctx context.Context) error {
 	return fmt.Errorf("confirm the term with etcd: %w", err)
 }
 
-// guarded runs ops if the term's election key still exists. The etcd client
-// repeats a transaction only when it knows that none ran: there was no
-// connection, or the member refused the token or is a learner.
+// guarded runs ops if the term's election key and all its writes still exist.
+// The etcd client repeats a transaction only when it knows that none ran: there
+// was no connection, or the member refused the token or is a learner.
 func (t *Term) guarded(ctx context.Context, ops ...clientv3.Op) error {
 	if err := t.Err(); err != nil {
 		return err
@@ -112,8 +118,10 @@ func (t *Term) guarded(ctx context.Context, ops ...clientv3.Op) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	resp, err := t.store.client.Txn(ctx).
-		If(clientv3.Compare(clientv3.CreateRevision(t.key), "=", t.created)).
+		If(clientv3.Compare(clientv3.CreateRevision(t.key), "=", t.created),
+			clientv3.Compare(clientv3.Version(t.key), ">", t.writes.Load())).
 		Then(ops...).
+		Else(clientv3.OpGet(t.key, clientv3.WithKeysOnly())).
 		Commit()
 	if err != nil {
 		if ended := t.Err(); ended != nil {
@@ -122,15 +130,19 @@ func (t *Term) guarded(ctx context.Context, ops ...clientv3.Op) error {
 		}
 		return err
 	}
-	if !resp.Succeeded {
-		t.end(errKeyGone)
-		return errKeyGone
+	if resp.Succeeded {
+		return nil
 	}
-	return nil
+	err = errKeyGone
+	if kvs := resp.Responses[0].GetResponseRange().GetKvs(); len(kvs) > 0 && kvs[0].CreateRevision == t.created {
+		err = errRestored
+	}
+	t.end(err)
+	return err
 }
 
 // Done is closed when the term is over: its lease was lost, its election key
-// was deleted, a commit failed, or it resigned.
+// was deleted, etcd was restored, a commit failed, or it resigned.
 func (t *Term) Done() <-chan struct{} { return t.life.Done() }
 
 // Err is nil until Done is closed. Then it wraps [ErrTermLost] and says why.
