@@ -54,10 +54,30 @@ func ParseURL(text string) (string, error) {
 	return strings.TrimRight(base, "/"), nil
 }
 
-// Status reports on everything, or on one service, instance or claim.
+// Status reports on everything, or on one service, instance or claim. It is
+// stale only if no replica has a leader, since one may be cut off by itself.
 func (c *Client) Status(ctx context.Context, target string) (report.Status, error) {
-	return ask[report.Status](ctx, c, http.MethodGet, "status", url.Values{"target": {target}}, nil)
+	query := url.Values{"target": {target}}
+	best, err := ask[report.Status](ctx, c, http.MethodGet, "status", query, nil)
+	for asked := map[string]bool{}; err == nil && best.Stale; {
+		asked[c.urls[0]] = true
+		if c.rotate(); asked[c.urls[0]] {
+			break
+		}
+		asked[c.urls[0]] = true
+		next, err := ask[report.Status](ctx, c, http.MethodGet, "status", query, nil)
+		if Is(err, NotFound) {
+			return next, err
+		}
+		// Without a framework, a copy may be that of a replica which has read nothing.
+		if err == nil && (!next.Stale || (best.Framework == "" && next.Framework != "")) {
+			best = next
+		}
+	}
+	return best, err
 }
+
+func (c *Client) rotate() { c.urls = append(c.urls[1:], c.urls[0]) }
 
 // Events returns those after a sequence. With wait, it gives one a moment to happen.
 func (c *Client) Events(ctx context.Context, target string, after uint64, wait bool) (Events, error) {
@@ -69,8 +89,11 @@ func (c *Client) Events(ctx context.Context, target string, after uint64, wait b
 func (c *Client) Do(ctx context.Context, verb Verb, query url.Values, body []byte) (Result, error) {
 	for start := time.Now(); ; {
 		result, err := ask[Result](ctx, c, http.MethodPost, string(verb), query, body)
-		if !Is(err, NoLeader) || time.Since(start) > failoverPatience || !sleep(ctx, 50*time.Millisecond) {
+		if !Is(err, NoLeader) {
 			return result, err
+		}
+		if time.Since(start) > failoverPatience || !sleep(ctx, 50*time.Millisecond) {
+			return result, fmt.Errorf("nothing was changed, because %w", err)
 		}
 	}
 }
@@ -89,7 +112,7 @@ func ask[T any](ctx context.Context, c *Client, method, path string, query url.V
 		} else if Is(err, OutcomeUnknown) {
 			return result, err
 		}
-		c.urls = append(c.urls[1:], base)
+		c.rotate()
 		if Is(err, NoLeader) {
 			return result, err
 		}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/store"
 )
 
 const (
@@ -25,20 +28,16 @@ func (s *Server) forward(w http.ResponseWriter, r request) *Error {
 	if r.forwarded() {
 		return s.noLeader()
 	}
-	leader := s.leader(r.Context())
+	leader, known := s.leader(r.Context())
+	if !known {
+		return leaderUnknown(cmp.Or(s.replica.Trouble(), "etcd does not answer"))
+	}
 	if leader == "" || leader == s.replica.Advertise {
 		return s.noLeader()
 	}
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
-	go func() {
-		// A frozen leader never answers, but it does lose its term.
-		for sleep(ctx, askEtcd) {
-			if s.leader(ctx) != leader {
-				cancel(errors.New("it lost its term"))
-			}
-		}
-	}()
+	go func() { cancel(s.awaitFall(ctx, leader)) }()
 
 	header := http.Header{"Authorization": r.Header["Authorization"], forwardedHeader: {"1"}}
 	status, body, err := exchange(ctx, s.peers, r.Method, strings.TrimSuffix(leader, "/")+r.URL.RequestURI(), header, r.body)
@@ -57,12 +56,28 @@ func (s *Server) forward(w http.ResponseWriter, r request) *Error {
 	return nil
 }
 
+// awaitFall says why the leader need not be waited for. A frozen one never
+// answers, but it does lose its term. A moment's silence of etcd proves nothing.
+func (s *Server) awaitFall(ctx context.Context, leader string) error {
+	for seen := time.Now(); sleep(ctx, askEtcd); {
+		switch now, known := s.leader(ctx); {
+		case now == leader:
+			seen = time.Now()
+		case known:
+			return errors.New("it lost its term")
+		case time.Since(seen) > s.replica.Lease:
+			return errors.New("nor does etcd")
+		}
+	}
+	return ctx.Err()
+}
+
 // leader returns "" if none leads, or etcd cannot say.
-func (s *Server) leader(ctx context.Context) string {
+func (s *Server) leader(ctx context.Context) (leader string, known bool) {
 	ctx, cancel := context.WithTimeout(ctx, askEtcd)
 	defer cancel()
-	leader, _ := s.replica.Store.Leader(ctx)
-	return leader
+	leader, err := s.replica.Store.Leader(ctx)
+	return leader, err == nil || errors.Is(err, store.ErrNoLeader)
 }
 
 func (s *Server) noLeader() *Error {
@@ -71,6 +86,9 @@ func (s *Server) noLeader() *Error {
 	}
 	return fail(NoLeader, "no scheduler leads just now")
 }
+
+// leaderUnknown does not say that none leads: this replica alone may be cut off.
+func leaderUnknown(why string) *Error { return fail(NoLeader, "no leader can be found: %s", why) }
 
 func (e *Error) orNil() error {
 	if e == nil {

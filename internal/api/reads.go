@@ -16,6 +16,8 @@ import (
 // longPoll is how long a request for events waits for one.
 const longPoll = time.Second
 
+const unread = "; this scheduler has not read the store yet"
+
 // Events is a stretch of the event log.
 type Events struct {
 	Events []state.Event `json:"events"`
@@ -53,7 +55,7 @@ func (s *Server) status(w http.ResponseWriter, r request) error {
 	loaded := s.replica.Read(func(st *state.State, leader *scheduler.Scheduler) { status = report.Build(st, leader, target) })
 	switch trouble := s.replica.Trouble(); {
 	case !loaded:
-		status.Problems = append(status.Problems, cmp.Or(unled, s.noLeader()).Message+"; this scheduler has not read the store yet")
+		status.Problems = append(status.Problems, cmp.Or(unled, s.noLeader()).Message+unread)
 	case status.Stale:
 		status.Problems = append(status.Problems, cmp.Or(unled, s.noLeader()).Message+"; tasks run on, and this is the last state that was read")
 	case target != "" && len(status.Services) == 0:

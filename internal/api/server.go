@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/report"
+	"github.com/berth/berth/internal/state"
 )
 
 // Server serves the API.
@@ -47,6 +49,18 @@ func NewHandler(r *replica.Replica, token string) http.Handler {
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		WriteError(w, fail(NotFound, "there is no route %s %s", r.Method, r.URL.EscapedPath()))
+	})
+	return RequireToken(token, mux)
+}
+
+// NewWaitingHandler is the API of a replica that is not yet logged in to etcd, and says why not.
+func NewWaitingHandler(why, token string) http.Handler {
+	mux, unled := http.NewServeMux(), leaderUnknown(why)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { WriteError(w, unled) })
+	mux.HandleFunc("GET /v1/status", func(w http.ResponseWriter, _ *http.Request) {
+		status := report.Build(state.New(), nil, "")
+		status.Problems = append(status.Problems, unled.Message+unread)
+		write(w, http.StatusOK, status)
 	})
 	return RequireToken(token, mux)
 }

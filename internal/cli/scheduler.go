@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 	"github.com/berth/berth/internal/api"
 	"github.com/berth/berth/internal/mesosclient"
 	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/store"
 )
 
 // schedulerSettings is one replica's.
@@ -97,16 +99,9 @@ func (s *schedulerSettings) run(ctx context.Context) error {
 	}
 	defer s.Mesos.Close()
 
-	st, client, err := s.etcd.open(ctx)
-	for errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		s.Log.Warn("waiting to log in to etcd", "error", err)
-		st, client, err = s.etcd.open(ctx)
-	}
-	if err != nil {
+	if err := s.etcd.check(); err != nil {
 		return err
 	}
-	defer func() { _ = client.Close() }()
-	s.Store = st
 	return s.serve(ctx)
 }
 
@@ -120,19 +115,41 @@ func (s *schedulerSettings) serve(ctx context.Context) error {
 			return err
 		}
 	}
-	r := replica.New(s.Config)
-	server := &http.Server{Handler: api.NewHandler(r, s.token), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
-		IdleTimeout: time.Minute, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn)}
+	var handler atomic.Pointer[http.Handler]
+	handler.Store(new(api.NewWaitingHandler("logging in to etcd", s.token)))
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*handler.Load()).ServeHTTP(w, r) }),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn)}
 	// Serve returns only at the shutdown: it outwaits errors such as a lack of descriptors.
 	go func() { _ = server.Serve(listener) }()
 	s.Log.Info("serving the API", "listen", listener.Addr().String(), "advertise", s.Advertise)
-	err = r.Run(ctx)
+	err = s.runReplica(ctx, func(h http.Handler) { handler.Store(&h) })
 
 	// The term is handed over by now. This only lets the last answers leave.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 200*time.Millisecond)
 	defer cancel()
 	_ = server.Shutdown(ctx)
 	return err
+}
+
+// runReplica outwaits an etcd that is away, but not one that refuses the login.
+func (s *schedulerSettings) runReplica(ctx context.Context, serve func(http.Handler)) error {
+	st, client, err := s.etcd.open(ctx)
+	for ; errors.Is(err, store.ErrUnavailable); st, client, err = s.etcd.open(ctx) {
+		s.Log.Warn("waiting to log in to etcd", "error", err)
+		serve(api.NewWaitingHandler(err.Error(), s.token))
+		if sleep(ctx, 250*time.Millisecond); ctx.Err() != nil {
+			return nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Close() }()
+	s.Store = st
+	r := replica.New(s.Config)
+	serve(api.NewHandler(r, s.token))
+	return r.Run(ctx)
 }
 
 // advertised names the host if the API listens on all its addresses.

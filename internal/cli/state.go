@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -62,29 +61,24 @@ func snapshotCommand(use, short string, show func(st *store.Store, name string, 
 			}
 			etcd.endpoints = dev.Etcd
 		}
+		if err := etcd.check(); err != nil {
+			return err
+		}
 		st, client, err := etcd.open(cmd.Context())
 		if err != nil {
 			return err
 		}
 		defer func() { _ = client.Close() }()
-		snapshot, err := load(cmd.Context(), st)
+		snapshot, err := st.Load(cmd.Context())
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = cmp.Or(health(cmd.Context(), st), err)
+		}
 		if err != nil {
 			return err
 		}
 		return show(st, etcd.name, snapshot)
 	}
 	return cmd
-}
-
-// load asks after etcd's health only to put a silence into words.
-func load(ctx context.Context, st *store.Store) (store.Snapshot, error) {
-	snapshot, err := st.Load(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		err = cmp.Or(st.Health(ctx), err)
-	}
-	return snapshot, err
 }
 
 func importCommand() *cobra.Command {

@@ -45,7 +45,7 @@ func printStatus(status report.Status) error {
 	for _, problem := range status.Problems {
 		say(os.Stdout, "Problem: %s", inert(problem))
 	}
-	if len(status.Services) == 0 && !status.Stale {
+	if len(status.Services) == 0 && len(status.Problems) == 0 {
 		say(os.Stdout, "No services. `berth apply -f FILE` creates some.")
 	}
 	for _, s := range status.Services {

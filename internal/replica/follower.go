@@ -2,7 +2,6 @@ package replica
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/berth/berth/internal/records"
@@ -29,7 +28,7 @@ func (f *follower) read(read func(*state.State, *scheduler.Scheduler)) bool {
 
 func (r *Replica) follow(ctx context.Context) error {
 	for {
-		// Whatever ended the watch, a compaction or a lost quorum, a fresh load mends it.
+		// Whatever ended the watch, a compaction, a restart or a restore, a fresh load mends it.
 		err := r.followOnce(ctx)
 		if unfit(err) {
 			return err
@@ -53,12 +52,17 @@ func (r *Replica) followOnce(ctx context.Context) error {
 		r.announceChange()
 	}
 	update(func() { r.follower.state = st })
-	return r.Store.Watch(ctx, revision, func(_ int64, changed []store.Record) {
-		update(func() { records.Apply(st, changed) })
-		if t := r.leading.Load(); t != nil && slices.ContainsFunc(changed, func(r store.Record) bool { return t.unreadable[r.Key] }) {
-			t.stop(errRepaired)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	stop(r.Store.Watch(ctx, revision, func(_ int64, changed []store.Record) {
+		if err := (store.Snapshot{Records: changed}).CheckFormat(); err != nil {
+			stop(err)
 		}
-	})
+		if ctx.Err() == nil {
+			update(func() { records.Apply(st, changed) })
+		}
+	}))
+	return context.Cause(ctx)
 }
 
 // load also finds out, long before a failover depends on it, whether this replica could lead.

@@ -69,7 +69,10 @@ func (r *Replica) Run(ctx context.Context) error {
 
 func (r *Replica) campaign(ctx context.Context) error {
 	for {
+		// Once it stands in line again, why it last failed explains nothing.
+		inLine := time.AfterFunc(time.Second, func() { r.electionTrouble.Store(nil) })
 		won, err := r.Store.Campaign(ctx, r.Advertise, r.Lease)
+		inLine.Stop()
 		if err == nil {
 			err = r.lead(ctx, won)
 			if err := won.Resign(context.WithoutCancel(ctx)); err != nil {
@@ -100,10 +103,18 @@ func (r *Replica) checkEtcd(ctx context.Context) {
 	for ok := true; ok; ok = pause(ctx, every) {
 		bounded, cancel := context.WithTimeout(ctx, every)
 		err := r.Store.Health(bounded)
-		cancel()
-		if ctx.Err() == nil {
-			r.note(&r.etcdTrouble, err, "etcd is unwell")
+		if t := r.leading.Load(); t != nil && err == nil {
+			// This ends the term of an idle leader whose store was restored under it.
+			_ = t.guard.Confirm(bounded)
 		}
+		cancel()
+		if ctx.Err() != nil {
+			return
+		}
+		if err == nil && r.etcdTrouble.Load() != nil {
+			r.Log.Info("etcd is well again")
+		}
+		r.note(&r.etcdTrouble, err, "etcd is unwell")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,9 +30,8 @@ type term struct {
 	life context.Context
 	stop context.CancelCauseFunc
 	// over is closed once the loop has answered all that it ever will.
-	over       chan struct{}
-	inbox      chan message
-	unreadable map[store.Key]bool
+	over  chan struct{}
+	inbox chan message
 
 	// mu is held from a step until its commit, so that nobody reads what is not stored.
 	mu sync.RWMutex
@@ -53,7 +53,7 @@ type message struct {
 
 // lead returns why the term ended.
 func (r *Replica) lead(ctx context.Context, guard *store.Term) error {
-	t := &term{Replica: r, guard: guard, over: make(chan struct{}), inbox: make(chan message, maxBatch), unreadable: map[store.Key]bool{}}
+	t := &term{Replica: r, guard: guard, over: make(chan struct{}), inbox: make(chan message, maxBatch)}
 	t.life, t.stop = context.WithCancelCause(ctx)
 	defer close(t.over)
 	defer t.stop(nil)
@@ -65,12 +65,18 @@ func (r *Replica) lead(ctx context.Context, guard *store.Term) error {
 		}
 	}()
 
-	st, _, err := r.load(t.life)
+	st, revision, err := r.load(t.life)
 	if err != nil {
 		return err
 	}
-	for _, u := range st.Unreadable {
-		t.unreadable[store.Key(u.Key)] = true
+	unreadable := map[store.Key]bool{}
+	for i, u := range st.Unreadable {
+		unreadable[store.Key(u.Key)] = true
+		// Messages give the key as etcdctl takes it.
+		st.Unreadable[i].Key = r.Store.Path(store.Key(u.Key))
+	}
+	if len(unreadable) > 0 {
+		go t.awaitRepair(unreadable, revision)
 	}
 	t.core = scheduler.New(r.Scheduler, st, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
 	r.Log.Info("leading", "advertise", r.Advertise)
@@ -79,6 +85,15 @@ func (r *Replica) lead(ctx context.Context, guard *store.Term) error {
 	defer r.leading.Store(nil)
 	t.connect()
 	return t.loop()
+}
+
+// awaitRepair ends the term once one of the records has changed, or might have done so unseen.
+func (t *term) awaitRepair(unreadable map[store.Key]bool, loaded int64) {
+	t.stop(t.Store.Watch(t.life, loaded, func(_ int64, changed []store.Record) {
+		if slices.ContainsFunc(changed, func(r store.Record) bool { return unreadable[r.Key] }) {
+			t.stop(errRepaired)
+		}
+	}))
 }
 
 func (t *term) loop() error {
