@@ -39,7 +39,8 @@ func (s *Scheduler) checkAdoption(service *state.Service) (risks []string, refus
 			continue
 		}
 		if _, misfit := placement.Match(&service.Service, c); misfit != "" && !remnant(c) {
-			return nil, refuse(Conflict, "%s does not fit the recovered claim of %s: %s; apply the file that it ran with", service.Name, c.Instance, misfit)
+			return nil, refuse(Conflict, "%s does not fit the recovered claim of %s: %s; apply the file that it ran with, "+
+				"or give up its data with `berth purge %s`", service.Name, c.Instance, misfit, c.ID)
 		}
 		if c.Active() && !service.Wants(c.Index) {
 			stopping = append(stopping, c)

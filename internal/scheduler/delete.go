@@ -92,10 +92,11 @@ func (p Purge) plan(s *Scheduler) (plan, *Refusal) {
 		return plan{}, refusal
 	}
 	// A claim that only waits for its task to end before it returns is in use. A
-	// recovered one that no service wants is not.
+	// held one is not, if no service wants it or it is named by its ID.
 	doomed := slices.DeleteFunc(slices.Clone(claims), func(c *claim) bool {
 		service := s.state.Service(c.Service)
-		return c.Released || (c.Active() && (!c.Held || service != nil)) || (service != nil && s.returning(c, service))
+		unused := c.Held && (service == nil || p.Target == string(c.ID))
+		return c.Released || (s.wanted(c) && !unused)
 	})
 	if len(doomed) == 0 && slices.ContainsFunc(claims, func(c *claim) bool { return c.Released }) {
 		return plan{run: func() []string { return []string{p.Target + ": already purged"} }}, nil

@@ -51,6 +51,8 @@ func (t *term) mayTouch(what string, id claimID) {
 	case id == "":
 		t.fail(OnlyOurs, "%s names resources without this installation's labels", what)
 	case t.etcd.holder != t:
+	case c == nil && what == "KILL" && slices.Contains(t.seen.pruned, id):
+		// It was a tombstone when the step began.
 	case c == nil:
 		t.fail(OnlyOurs, "%s touches the orphan %s", what, id)
 	case c.Held:

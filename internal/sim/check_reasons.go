@@ -30,7 +30,7 @@ func (t *term) checkReasons(why *cause, old, c *claim, l *life) {
 	if c.Active() && c.Task.Live() && c.Task.Stop != "" && !t.truth.ended[c.Task.ID] && !t.mayStop(why, c) {
 		t.fail(TasksRunOn, "%s is to stop (%s), and nothing asked for that", c.Task.ID, c.Task.Stop)
 	}
-	if c.Released && !old.Released && !purges(why, c) && t.hasData(c.ID) {
+	if releases(c) && !old.Released && !purges(why, c) && t.hasData(c.ID) {
 		if !t.mayRelease(why, c, l) {
 			t.fail(OnlyReleasedDestroyed, "claim %s has data, and is released with no purge and no end of a retention", c.ID)
 		}
@@ -45,6 +45,10 @@ func (t *term) checkReasons(why *cause, old, c *claim, l *life) {
 		t.checkFreshStart(why, c)
 	}
 }
+
+// releases reports whether the record allows any data to be destroyed. One that
+// has the claim as never placed names none, whatever an outdated store has missed.
+func releases(c *claim) bool { return c.Released && c.Placement != nil }
 
 func names(target string, c *claim) bool {
 	return target == c.Service || target == c.Instance.String() || target == string(c.ID)

@@ -43,6 +43,8 @@ type sightings struct {
 	blind *subscription
 	// leaving is the latest that it asked to close, which voids the offers.
 	leaving *subscription
+	// pruned are the claims that its latest step has forgotten.
+	pruned []claimID
 	// ahead is a task whose launch counter proved the store outdated, until a recovery.
 	ahead string
 }
@@ -76,6 +78,10 @@ func (t *term) stepped(batch []scheduler.Input, frame *scheduler.Frame) *cause {
 	}
 	if did[scheduler.Recover](why, nil) || did[scheduler.Import](why, nil) {
 		t.seen.ahead = ""
+	}
+	t.seen.pruned = nil
+	for _, instance := range frame.Delta.Instances {
+		t.seen.pruned = append(t.seen.pruned, instance.Pruned...)
 	}
 	for _, page := range frame.Delta.Pages {
 		for _, event := range page {

@@ -30,6 +30,9 @@ func (s *sim) volumeDestroyed(d *model.Directory) {
 	s.say("%s: volume %s is destroyed", d.Host, d.ID)
 	switch l := s.lifeOf(d.ID); {
 	case s.truth.vandalised[d]:
+		if l != nil {
+			l.damaged = true
+		}
 	case l == nil:
 		s.fail(OnlyOurs, "a neighbour's volume %s is destroyed", d.ID)
 	case !l.released:

@@ -44,8 +44,13 @@ func (s *sim) written(t *term, why *cause, changed []store.Record) {
 		s.fail(Readable, "%+v", stored.Unreadable[unreadable])
 		return
 	}
-	for i, id := range ids {
-		t.checkClaim(why, before[i], stored.Claim(id))
+	// What made way for a claim is judged before that claim.
+	for _, active := range []bool{false, true} {
+		for i, id := range ids {
+			if c := stored.Claim(id); active == (c != nil && c.Active()) {
+				t.checkClaim(why, before[i], c)
+			}
+		}
 	}
 	if s.trace.on {
 		s.traceEvents(stored.Events.After(told))
@@ -99,7 +104,7 @@ func (t *term) checkClaim(why *cause, old, c *claim) {
 	t.checkMoves(old, c, recovered)
 	if !recovered {
 		t.checkReasons(why, old, c, l)
-	} else if c.Released && !l.released && t.hasData(c.ID) && !t.mayRelease(why, c, l) {
+	} else if releases(c) && !l.released && t.hasData(c.ID) && !t.mayRelease(why, c, l) {
 		t.fail(OnlyReleasedDestroyed, "a recovery releases claim %s, which has data", c.ID)
 	}
 	// An import may bring back records that are older than the truth.
@@ -108,7 +113,7 @@ func (t *term) checkClaim(why *cause, old, c *claim) {
 }
 
 func (s *sim) learn(c *claim, l *life) {
-	l.released, l.replaced = l.released || c.Released, l.replaced || c.EndedBy(statemachine.Replaced)
+	l.released, l.replaced = l.released || releases(c), l.replaced || c.EndedBy(statemachine.Replaced)
 	l.knownToHaveRun = l.knownToHaveRun || c.HasRun
 	for _, op := range c.Pending {
 		s.truth.recorded[string(op.ID)] = true

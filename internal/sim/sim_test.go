@@ -46,15 +46,16 @@ func TestSeeds(t *testing.T) {
 	first, seeds := setting(t, "SIM_FIRST", 1), setting(t, "SIM_SEEDS", quickSeeds)
 	counts, began, failures := map[string]int{}, time.Now(), 0
 	var healing []time.Duration
+	var slowest uint64
+	var longest time.Duration
 	for seed := first; seed < first+seeds && failures < maxFailures; seed++ {
 		result := Run(seed, false)
 		for name, n := range result.Counts {
 			counts[name] += n
 		}
-		if result.Healing > 3*time.Minute {
-			t.Logf("slow seed %d %s", seed, result.Healing)
-		} //DEBUG
-		healing = append(healing, result.Healing)
+		if healing = append(healing, result.Healing); result.Healing > longest {
+			slowest, longest = seed, result.Healing
+		}
 		if result.Failure == nil {
 			continue
 		}
@@ -69,6 +70,44 @@ func TestSeeds(t *testing.T) {
 		fmt.Fprintf(&report, "%10d %s\n", counts[name], name)
 	}
 	slices.Sort(healing)
-	t.Logf("%d seeds from %d in %s; simulated time to converge: median %s, 99th percentile %s, longest %s\n%s", len(healing), first,
-		time.Since(began).Round(time.Millisecond), healing[len(healing)/2], healing[len(healing)*99/100], healing[len(healing)-1], &report)
+	t.Logf("%d seeds from %d in %s; simulated time to converge: median %s, 99th percentile %s, longest %s (seed %d)\n%s", len(healing), first,
+		time.Since(began).Round(time.Millisecond), healing[len(healing)/2], healing[len(healing)*99/100], longest, slowest, &report)
+	if seeds >= quickSeeds && failures == 0 {
+		checkNotIdle(t, counts)
+	}
+}
+
+// checkNotIdle wants every fault to have struck, and every command to have been carried out.
+func checkNotIdle(t *testing.T, counts map[string]int) {
+	expected := []string{"saw: replaceAfter act", "saw: a commit land after its term ended", "saw: a deposed leader subscribe",
+		"saw: the lock turn a process away", "saw: a volume destroyed"}
+	for _, worst := range worstOdds {
+		expected = append(expected, "fault: "+string(worst.hazard))
+	}
+	for _, a := range ailments {
+		expected = append(expected, "fault: "+a.name)
+	}
+	for _, m := range mishaps {
+		expected = append(expected, "fault: "+m.name)
+	}
+	for command := range strings.FieldsSeq("Apply Scale Delete Undelete Purge GiveUp Restart Pause Resume Replace Recover AdoptOrphan ReleaseOrphans Import Reregister") {
+		expected = append(expected, "command: "+command)
+	}
+	for _, name := range expected {
+		if counts[name] == 0 {
+			t.Errorf("no seed had %q", name)
+		}
+	}
+}
+
+func TestASeedReplaysItsRun(t *testing.T) {
+	for seed := uint64(1); seed <= 10; seed++ {
+		first, second, untraced := Run(seed, true), Run(seed, true), Run(seed, false)
+		if first.Trace == "" || first.Trace != second.Trace {
+			t.Errorf("seed %d gave two traces, of %d and %d bytes", seed, len(first.Trace), len(second.Trace))
+		}
+		if !maps.Equal(first.Counts, untraced.Counts) {
+			t.Errorf("tracing changes the run of seed %d", seed)
+		}
+	}
 }

@@ -149,10 +149,18 @@ func (s *sim) stumbling(c *claim) bool {
 	return p != nil && does(p, stumbles)
 }
 
-var tearDownAdvice = regexp.MustCompile(`runs under framework (\S+), where berth cannot stop it`)
+var (
+	tearDownAdvice = regexp.MustCompile(`runs under framework (\S+), where berth cannot stop it`)
+	purgeAdvice    = regexp.MustCompile("it has no volume .*`berth purge (\\S+)`")
+)
 
-// heed tears down a framework if berth suggests that.
+// heed does what berth suggests as a last resort. It gives up only a claim that someone has really damaged.
 func (s *sim) heed(advice string) {
+	if match := purgeAdvice.FindStringSubmatch(advice); match != nil && s.jitter {
+		if l := s.truth.lives[claimID(match[1])]; l.damaged {
+			s.request(scheduler.Purge{Target: match[1]}, true)
+		}
+	}
 	if match := tearDownAdvice.FindStringSubmatch(advice); match != nil && s.jitter {
 		s.say("the operator tears down %s", match[1])
 		s.tearDown(match[1])

@@ -74,13 +74,14 @@ func (t *term) traceInput(input scheduler.Input) {
 			}
 			t.detail("%d < %s from %s %s: %s", t.number, offer.ID.Value, offer.Hostname, offer.AgentID.Value, text)
 		}
-		if in.Update != nil {
+		switch {
+		case in.Update != nil:
 			status := in.Update.Status
 			t.detail("%d < %s %s %v %s uuid=%t", t.number, status.TaskID.Value, status.State, status.Reason, status.Source, status.UUID != nil)
-		} else if in.UpdateOperationStatus != nil {
+		case in.UpdateOperationStatus != nil:
 			status := in.UpdateOperationStatus.Status
 			t.detail("%d < %s %s", t.number, status.OperationID.GetValue(), status.State)
-		} else if in.Offers == nil {
+		case in.Offers == nil:
 			t.detail("%d < %s", t.number, in.Type)
 		}
 	case scheduler.Audited:

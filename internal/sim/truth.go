@@ -59,6 +59,8 @@ type life struct {
 	// released and replaced are set once any store has recorded that.
 	released, replaced bool
 	succeeded, failed  bool
+	// damaged is set once someone else has destroyed one of its volumes.
+	damaged bool
 	// knownToHaveRun is set once the present store has recorded a start.
 	knownToHaveRun bool
 	// forgotten is set once the store has lost any of what it knew of the claim.
