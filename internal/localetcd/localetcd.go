@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/gofrs/flock"
 	"go.etcd.io/etcd/server/v3/embed"
@@ -20,6 +21,9 @@ import (
 	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
 )
+
+// bootstrapTime is the most that a cancelled start waits for a safe point to stop.
+const bootstrapTime = 10 * time.Second
 
 // Server is a running etcd.
 type Server struct {
@@ -56,6 +60,13 @@ func Start(ctx context.Context, dir string, port int) (*Server, error) {
 	case err = <-s.etcd.Err():
 	case <-ctx.Done():
 		err = ctx.Err()
+		// Stopped before it has stored its own membership, a new etcd could
+		// never be elected on this directory again.
+		select {
+		case <-s.etcd.Server.ReadyNotify():
+		case <-s.etcd.Server.StopNotify():
+		case <-time.After(bootstrapTime):
+		}
 	}
 	// Close alone would wait for the readiness that did not come.
 	s.etcd.Server.Stop()

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
@@ -15,7 +16,10 @@ import (
 
 func start(t *testing.T, dir string, port int) (*localetcd.Server, *clientv3.Client) {
 	t.Helper()
-	server, err := localetcd.Start(t.Context(), dir, port)
+	// The limit only turns a hang into a failure.
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	server, err := localetcd.Start(ctx, dir, port)
 	if err != nil {
 		t.Fatal(err)
 	}
