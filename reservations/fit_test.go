@@ -9,7 +9,7 @@ import (
 
 func TestFit(t *testing.T) {
 	agent := Sum(scalar(CPUs, 2), scalar(Memory, 1024), scalar(Disk, 100), ports(Range{31000, 31001}, Range{31500, 31500}),
-		set("cards", "a", "b", "c"), disk(pathDisk, 500, ""), disk(mountDisk, 500, ""), disk(Source{}, 500, "v"))
+		cards("a", "b", "c"), disk(pathDisk, 500, ""), disk(mountDisk, 500, ""), disk(Source{}, 500, "v"))
 	type amounts = map[string]Amount
 	type items = map[string][]string
 	for name, test := range map[string]struct {
@@ -85,7 +85,7 @@ func drawNeed(t *rapid.T) Need {
 }
 
 func TestFitTakesWhatIsAskedAndNeverMoreThanIsFree(t *testing.T) {
-	base := Sum(scalar(CPUs, 2), scalar(Memory, 2), scalar(Disk, 2), ports(Range{1, 9}), set("cards", "0", "1", "2", "3"))
+	base := Sum(scalar(CPUs, 2), scalar(Memory, 2), scalar(Disk, 2), ports(Range{1, 9}), cards("0", "1", "2", "3"))
 	rapid.Check(t, func(t *rapid.T) {
 		free := drawResources(t).Plus(base)
 		// Each share comes out of what the ones before it left.
@@ -99,11 +99,11 @@ func TestFitTakesWhatIsAskedAndNeverMoreThanIsFree(t *testing.T) {
 			if !free.Contains(share.Resources) {
 				t.Fatalf("took %s out of %s", share.Resources, free)
 			}
-			cards := share.Resources.named("cards")
-			same(t, "cards", int(need.Amounts["cards"]/Unit)+len(need.Items["cards"]), len(cards.Items))
-			same(t, "the named card", true, Sum(cards).Contains(Sum(set("cards", need.Items["cards"]...))))
+			taken := share.Resources.named("cards")
+			same(t, "cards", int(need.Amounts["cards"]/Unit)+len(need.Items["cards"]), len(taken.Items))
+			same(t, "the named card", true, Sum(taken).Contains(Sum(cards(need.Items["cards"]...))))
 
-			want := Sum(cards)
+			want := Sum(taken)
 			for _, name := range []string{CPUs, Memory, Disk} {
 				want = want.Plus(Resources{{Name: name, Amount: need.Amounts[name]}})
 			}

@@ -23,7 +23,7 @@ func scalar(name string, value float64) Resource {
 
 func ports(ranges ...Range) Resource { return Resource{Name: Ports, Ranges: ranges} }
 
-func set(name string, items ...string) Resource { return Resource{Name: name, Items: items} }
+func cards(items ...string) Resource { return Resource{Name: "cards", Items: items} }
 
 func disk(source Source, size MiB, volume string) Resource {
 	return Resource{Name: Disk, Amount: size.Amount(), Source: source, Volume: volume}
@@ -56,7 +56,7 @@ func drawResources(t *rapid.T) Resources {
 			disk(pathDisk, 7, "on-path"),
 			disk(Source{MountDisk, "/mnt/b"}, 200, "on-mount"),
 			ports(Range{begin, begin + uint64(amount%5)}),
-			set("cards", fmt.Sprint(begin%5), fmt.Sprint(amount%5)),
+			cards(fmt.Sprint(begin%5), fmt.Sprint(amount%5)),
 		}).Draw(t, "resource")
 	})
 	return Sum(rapid.SliceOfN(one, 0, 16).Draw(t, "resources")...)
@@ -133,7 +133,7 @@ func TestSum(t *testing.T) {
 		"nothing":                       {scalar(CPUs, 0), scalar(Memory, -1), ports()},
 		"cpus 1":                        slices.Repeat([]Resource{scalar(CPUs, 0.1)}, 10),
 		"cpus 0.5, mem 1GiB":            {scalar(Memory, 1000), scalar(CPUs, 0.5), scalar(Memory, 24)},
-		"cards {a,b,c}":                 {set("cards", "c", "a"), set("cards", "b", "a")},
+		"cards {a,b,c}":                 {cards("c", "a"), cards("b", "a")},
 		"ports 0-6,8":                   {ports(Range{8, 8}, Range{4, 6}), ports(Range{0, 3}, Range{1, 2})},
 		"ports 0-18446744073709551615":  {ports(Range{0, math.MaxUint64}), ports(Range{0, 0}, Range{math.MaxUint64, math.MaxUint64})},
 		"disk 1MiB, disk[v] 2MiB":       {disk(Source{}, 2, "v"), disk(Source{}, 1, ""), disk(Source{}, 2, "v")},

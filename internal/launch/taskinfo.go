@@ -2,6 +2,7 @@
 package launch
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -19,7 +20,7 @@ import (
 func TaskInfo(service *spec.Service, c *statemachine.Claim, owner reservations.Owner) mesos.TaskInfo {
 	p, env := c.Placement, environment(service, c)
 	return mesos.TaskInfo{
-		Name:      c.Instance.String(),
+		Name:      fmt.Sprint(c.Instance),
 		TaskID:    mesos.TaskID{Value: string(c.Task.ID)},
 		AgentID:   mesos.AgentID{Value: string(p.Agent)},
 		Resources: owner.Mesos(p.Whole()),
@@ -36,7 +37,7 @@ func TaskInfo(service *spec.Service, c *statemachine.Claim, owner reservations.O
 func environment(service *spec.Service, c *statemachine.Claim) *mesos.Environment {
 	values := map[string]string{}
 	maps.Copy(values, service.Env)
-	values["BERTH_SERVICE"], values["BERTH_INSTANCE"] = c.Service, c.Instance.String()
+	values["BERTH_SERVICE"], values["BERTH_INSTANCE"] = c.Service, fmt.Sprint(c.Instance)
 	values["BERTH_INDEX"], values["BERTH_HOST"] = strconv.Itoa(c.Index), c.Placement.Host
 	for name, number := range c.Placement.Ports {
 		values[spec.Port{Name: name}.Variable()] = strconv.Itoa(int(number))
@@ -55,7 +56,7 @@ func environment(service *spec.Service, c *statemachine.Claim) *mesos.Environmen
 
 // discovery gives the ports their names, which the reservation does not carry.
 func discovery(c *statemachine.Claim) *mesos.DiscoveryInfo {
-	info := &mesos.DiscoveryInfo{Visibility: mesos.FRAMEWORK, Name: new(c.Instance.String()), Ports: &mesos.Ports{}}
+	info := &mesos.DiscoveryInfo{Visibility: mesos.FRAMEWORK, Name: new(fmt.Sprint(c.Instance)), Ports: &mesos.Ports{}}
 	for _, name := range slices.Sorted(maps.Keys(c.Placement.Ports)) {
 		info.Ports.Ports = append(info.Ports.Ports, mesos.Port{Name: &name, Number: uint32(c.Placement.Ports[name])})
 	}

@@ -33,7 +33,7 @@ func TestNewRefuses(t *testing.T) {
 // The keys are what an operator writes and what a master sends. An empty URL is a refusal.
 var (
 	addresses = map[string]string{
-		"m1.test:5050": "http://m1.test:5050", " 127.0.0.1:5050\n": "http://127.0.0.1:5050", "[::1]:5050": "http://[::1]:5050",
+		"m1.test:5050": "http://m1.test:5050", "\t127.0.0.1:5050\n": "http://127.0.0.1:5050", "[::1]:5050": "http://[::1]:5050",
 		"HTTPS://m1.test:443/": "https://m1.test:443", "http://m_1.test:80": "http://m_1.test:80",
 		"": "", "m1.test": "", ":5050": "", "m1.test:0": "", "m1.test:65536": "", "m1.test:http": "", "::1:5050": "", "[m1]:5050": "",
 		"ftp://m1.test:5050": "", "m1.test:5050/api/v1": "", "m1.test:5050,m2.test:5050": "", "master@127.0.0.1:5050": "",

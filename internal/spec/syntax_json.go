@@ -98,9 +98,10 @@ func (t *jsonTree) next() (*yaml.Node, error) {
 	case string:
 		node.Style, node.Value = yaml.DoubleQuotedStyle, token
 	case json.Delim:
-		if token == '{' {
+		switch token {
+		case '{':
 			return t.collection(node, yaml.MappingNode)
-		} else if token == '[' {
+		case '[':
 			return t.collection(node, yaml.SequenceNode)
 		}
 	default:
