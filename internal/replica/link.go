@@ -73,7 +73,7 @@ func (t *term) stream(l *link, info mesos.FrameworkInfo) error {
 		Before: t.guard.Confirm,
 		Failed: func(err error) {
 			t.note(&t.mesosTrouble, err, "not connected to Mesos")
-			t.post(message{input: scheduler.Disconnected{Why: "no master leads: " + err.Error()}})
+			t.post(message{input: scheduler.Disconnected{Why: "no leading master answers: " + err.Error()}})
 		},
 	})
 	if err != nil {
