@@ -66,8 +66,9 @@ type rig struct {
 	*site
 	mesos *devmesos.Cluster
 	// etcd is what the schedulers are given.
-	etcd string
-	apis []string
+	etcd     string
+	apis     []string
+	replicas []*replica
 }
 
 // startRig starts Mesos and etcd, and no scheduler.
@@ -117,7 +118,7 @@ func (r *rig) startScheduler(args ...string) *replica {
 		s.url = "http://" + address
 		return nil
 	})
-	r.apis = append([]string{s.url}, r.apis...)
+	r.apis, r.replicas = append([]string{s.url}, r.apis...), append(r.replicas, s)
 	r.user = r.with("BERTH_API=" + strings.Join(r.apis, ","))
 	return s
 }

@@ -102,3 +102,12 @@ func writeFile(t testing.TB, name, text string) string {
 	must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
+
+func awaitClosed(t testing.TB, done <-chan struct{}, what string) {
+	t.Helper()
+	select {
+	case <-done:
+	case <-time.After(patience):
+		t.Fatalf("after %s, there is no sign of %s", patience, what)
+	}
+}
