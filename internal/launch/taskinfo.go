@@ -75,7 +75,7 @@ func readiness(check *spec.Check, p *statemachine.Placement, env *mesos.Environm
 	case check.TCP != "":
 		info.Type, info.TCP = mesos.CheckInfo_TCP, &mesos.CheckInfo_Tcp{Port: uint32(p.Ports[check.TCP])}
 	default:
-		info.Type, info.Command = mesos.CheckInfo_COMMAND, &mesos.CheckInfo_Command{Command: mesos.CommandInfo{Value: new(check.Command), Environment: env}}
+		info.Type, info.Command = mesos.CheckInfo_COMMAND, &mesos.CheckInfo_Command{Command: probe(check.Command, env)}
 	}
 	return info
 }
@@ -93,9 +93,14 @@ func health(check *spec.Health, p *statemachine.Placement, env *mesos.Environmen
 	case check.TCP != "":
 		info.Type, info.TCP = mesos.HealthCheck_TCP, &mesos.HealthCheck_TCPCheckInfo{Port: uint32(p.Ports[check.TCP])}
 	default:
-		info.Type, info.Command = mesos.HealthCheck_COMMAND, &mesos.CommandInfo{Value: new(check.Command), Environment: env}
+		info.Type, info.Command = mesos.HealthCheck_COMMAND, new(probe(check.Command, env))
 	}
 	return info
+}
+
+// probe names the shell itself, since Mesos would look for "sh" in the user's PATH.
+func probe(command string, env *mesos.Environment) mesos.CommandInfo {
+	return mesos.CommandInfo{Shell: new(false), Value: new(shell), Arguments: []string{"sh", "-c", "--", command}, Environment: env}
 }
 
 func seconds(d spec.Duration) *float64 { return new(time.Duration(d).Seconds()) }

@@ -92,6 +92,11 @@ func TestKillPolicy(t *testing.T) {
 	}
 }
 
+// checkCommand has the task's variables, and does not depend on its PATH.
+func checkCommand(task mesos.TaskInfo) mesos.CommandInfo {
+	return mesos.CommandInfo{Shell: new(false), Value: new("/bin/sh"), Arguments: []string{"sh", "-c", "--", "./check"}, Environment: task.Command.Environment}
+}
+
 func TestReadinessIsACheckThatNeverKills(t *testing.T) {
 	plain, _ := describe(t, "")
 	same(t, "with no ready", nil, plain.Check)
@@ -99,7 +104,7 @@ func TestReadinessIsACheckThatNeverKills(t *testing.T) {
 		"tcp: admin-ui":                {Type: mesos.CheckInfo_TCP, TCP: &mesos.CheckInfo_Tcp{Port: 31001}},
 		"http: {port: api, path: /up}": {Type: mesos.CheckInfo_HTTP, HTTP: &mesos.CheckInfo_Http{Port: 31000, Path: new("/up")}},
 		"command: ./check": {Type: mesos.CheckInfo_COMMAND, Command: &mesos.CheckInfo_Command{
-			Command: mesos.CommandInfo{Value: new("./check"), Environment: plain.Command.Environment}}},
+			Command: checkCommand(plain)}},
 	} {
 		want.DelaySeconds, want.IntervalSeconds, want.TimeoutSeconds = new(0.0), new(0.25), new(10.0)
 		info, _ := describe(t, "ready: {interval: 250ms, "+probe+"}")
@@ -113,7 +118,7 @@ func TestHealthCheck(t *testing.T) {
 	for probe, want := range map[string]*mesos.HealthCheck{
 		"tcp: admin-ui":     {Type: mesos.HealthCheck_TCP, TCP: &mesos.HealthCheck_TCPCheckInfo{Port: 31001}},
 		"http: {port: api}": {Type: mesos.HealthCheck_HTTP, HTTP: &mesos.HealthCheck_HTTPCheckInfo{Port: 31000, Path: new("/")}},
-		"command: ./check":  {Type: mesos.HealthCheck_COMMAND, Command: &mesos.CommandInfo{Value: new("./check"), Environment: plain.Command.Environment}},
+		"command: ./check":  {Type: mesos.HealthCheck_COMMAND, Command: new(checkCommand(plain))},
 	} {
 		want.DelaySeconds, want.IntervalSeconds, want.TimeoutSeconds = new(0.0), new(10.0), new(2.0)
 		want.GracePeriodSeconds, want.ConsecutiveFailures = new(300.0), new(uint32(5))
