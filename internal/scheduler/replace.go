@@ -30,7 +30,11 @@ func (r Replace) plan(s *Scheduler) (plan, *Refusal) {
 		if t.service.Retain != nil {
 			kept = fmt.Sprintf("for %s, and then destroyed", t.service.Retain)
 		}
-		risks = append(risks, fmt.Sprintf("%s will start empty. Its data on %s is kept %s.", t, c.Placement.Host, kept))
+		what := "Its data"
+		if len(s.lostVolumes(c)) > 0 {
+			what = "A volume is gone, and only what Mesos still has"
+		}
+		risks = append(risks, fmt.Sprintf("%s will start empty. %s on %s is kept %s.", t, what, c.Placement.Host, kept))
 	}
 	return plan{risks: risks, run: func() []string {
 		done := s.did(c.Service, "replacing %s, which leaves claim %s on %s", t, c.ID, c.Placement.Host)
@@ -61,13 +65,6 @@ func (s *Scheduler) noteAway(c *claim, waitsFor statemachine.Obstacle) {
 	case !away && !c.AwaySince.IsZero() && (s.audit.answered || c.Task.Live() || !s.wanted(c)):
 		c.AwaySince = time.Time{}
 		s.noteClaim(c)
-		// When a partition heals, the last host to return must not be taken for one that was lost alone.
-		for _, other := range s.away[c.Service] {
-			if other != c {
-				other.AwaySince = s.now
-				s.noteClaim(other)
-			}
-		}
 	}
 	if away {
 		if s.away[c.Service] == nil {
@@ -100,17 +97,27 @@ func (s *Scheduler) nextToReplace(service *state.Service) (*claim, string) {
 		return nil, ""
 	}
 	c := slices.MinFunc(away, func(a, b *claim) int { return a.AwaySince.Compare(b.AwaySince) })
-	return c, fmt.Sprintf("%s starts empty elsewhere at %s, unless its host is back", c.Instance, replaceAt(c, service).Format(time.RFC3339))
+	return c, fmt.Sprintf("%s starts empty elsewhere at %s, unless its host is back", c.Instance, s.replaceAt(c, service).Format(time.RFC3339))
 }
 
-func replaceAt(c *claim, service *state.Service) time.Time {
-	return c.AwaySince.Add(time.Duration(service.ReplaceAfter))
+// replaceAt counts from when the other instances were last in trouble, or the
+// last host to return from a partition would pass for one that was lost alone.
+func (s *Scheduler) replaceAt(c *claim, service *state.Service) time.Time {
+	since := []time.Time{c.AwaySince}
+	for _, other := range s.state.Standing(service.Name) {
+		if other.Ready() {
+			since = append(since, other.Task.ReadySince)
+		} else if other.Completed() {
+			since = append(since, other.Finish.At)
+		}
+	}
+	return slices.MaxFunc(since, time.Time.Compare).Add(time.Duration(service.ReplaceAfter))
 }
 
 func (s *Scheduler) replaceOverdue(service *state.Service) {
 	c, _ := s.nextToReplace(service)
 	// A stored "unreachable" may be an earlier leader's old news.
-	if c == nil || !s.mayPlace() || (c.Task.Live() && !s.watch(c).heard) || !s.reached(c.Instance, replaceAt(c, service)) {
+	if c == nil || !s.mayPlace() || (c.Task.Live() && !s.watch(c).heard) || !s.reached(c.Instance, s.replaceAt(c, service)) {
 		return
 	}
 	s.announce(service.Name, "replacing %s: %s has been out of touch for %s", c.Instance, c.Placement.Host, service.ReplaceAfter)

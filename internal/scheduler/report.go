@@ -28,11 +28,13 @@ func (s *Scheduler) Problems() []string {
 		add("nothing is placed until the master has heard from all its agents, because the store is empty; " +
 			"start with --new if the missing ones have no volumes of this installation")
 	}
-	if n := len(s.orphans); n > 0 {
+	if n := len(s.orphans); n == 1 {
+		add("Mesos holds 1 claim that the store does not know; it is left as it is: run `berth recover`, or see `berth orphans`")
+	} else if n > 1 {
 		add("Mesos holds %d claims that the store does not know; they are left as they are: run `berth recover`, or see `berth orphans`", n)
 	}
 	for _, u := range s.state.Unreadable {
-		add("the record %s is unreadable and set aside: %s", u.Key, u.Why)
+		add("the record %s is unreadable and set aside (%s); berth notices when it is mended with etcdctl", u.Key, u.Why)
 	}
 	return problems
 }

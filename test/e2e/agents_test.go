@@ -135,7 +135,7 @@ func TestAVolumeThatIsGoneWaitsForReplace(t *testing.T) {
 	r.awaitStatus("volume data is gone from " + lost.Host)
 	r.checkNothingReserved()
 
-	contains(t, r.expect(1, "", "replace", "db-0"), "will start empty", "--yes")
+	contains(t, r.expect(1, "", "replace", "db-0"), "will start empty", "volume is gone", "--yes")
 	r.run("replace", "db-0", "--yes", "--wait")
 	fresh := r.successor(lost)
 	r.checkUntouched(fresh)
