@@ -52,7 +52,7 @@ type Claim struct {
 	ServiceID string `json:"serviceID,omitempty"`
 	// Waiting says why the claim makes no progress, if it is expected to.
 	Waiting Wait `json:"waiting,omitzero"`
-	// AwaySince is set while its host is out of touch, to when replaceAfter started counting.
+	// AwaySince is when its host was first found out of touch, while it still is.
 	AwaySince time.Time `json:"awaySince,omitzero"`
 	// Held is set from a recovery or an import until an operator adopts the
 	// claim. Meanwhile nothing is launched, killed or released for it.

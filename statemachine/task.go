@@ -110,6 +110,9 @@ func (c *Claim) Hear(news News, at time.Time) bool {
 			c.Refusals++
 		}
 	default:
+		if t.Unreachable && t.Ready {
+			t.ReadySince = at
+		}
 		t.Unreachable, t.UnreachableSince, t.Report = false, time.Time{}, ""
 		if taskOrder[news.State] > taskOrder[t.State] {
 			t.State = news.State

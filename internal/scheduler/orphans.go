@@ -65,16 +65,18 @@ func (s *Scheduler) forgetOrphans(gone func(*Orphan) bool) {
 // withAbsentOrphans adds to a census the orphans that were seen on hosts which
 // are away now. They block their instances, so commands must reach them too.
 func (s *Scheduler) withAbsentOrphans(seen census.Census) census.Census {
-	seen.Traces = slices.Clone(seen.Traces)
-	for _, o := range s.Orphans() {
-		i := slices.IndexFunc(seen.Traces, func(t *census.Trace) bool { return t.Label.Claim == o.Claim })
-		switch sites := []census.Site{o.site}; {
-		case o.Host == "":
-		case i < 0:
-			seen.Traces = append(seen.Traces, &census.Trace{Label: o.site.Owner.Label, Sites: sites})
-		case len(seen.Traces[i].Sites) == 0:
-			seen.Traces[i] = &census.Trace{Label: o.site.Owner.Label, Sites: sites, Task: seen.Traces[i].Task}
+	traces := map[claimID]census.Trace{}
+	for _, trace := range seen.Traces {
+		traces[trace.Label.Claim] = *trace
+	}
+	for id, o := range s.orphans {
+		if trace := traces[id]; len(trace.Sites) == 0 && o.Host != "" {
+			traces[id] = census.Trace{Label: o.site.Owner.Label, Sites: []census.Site{o.site}, Task: trace.Task}
 		}
+	}
+	seen.Traces = nil
+	for _, id := range slices.Sorted(maps.Keys(traces)) {
+		seen.Traces = append(seen.Traces, new(traces[id]))
 	}
 	return seen
 }

@@ -122,7 +122,10 @@ func (s *Scheduler) judgeRelease(c *claim) verdict {
 	case !s.reached(c.Instance, c.Retry.NotBefore):
 		return backingOff(c)
 	}
-	return s.awaitReservation(c).orOffer(s.mayDestroy() && len(c.Pending) == 0)
+	v := s.awaitReservation(c)
+	// Status does not show a tombstone, so nobody could give up on its host again. Audits look out for that.
+	forgone := c.Phase == statemachine.Unreserved && v.For == statemachine.ForHost
+	return v.orOffer(s.mayDestroy() && len(c.Pending) == 0 && !forgone)
 }
 
 func backingOff(c *claim) verdict {

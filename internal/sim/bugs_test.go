@@ -18,6 +18,7 @@ import (
 // TestCheckersCatchPlantedBugs wants each bug caught, by the rule that it
 // breaks, within the quick seeds. Those all pass without it.
 func TestCheckersCatchPlantedBugs(t *testing.T) {
+	t.Parallel()
 	for _, planted := range []struct {
 		name string
 		bug  bug

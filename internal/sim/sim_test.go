@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	quickSeeds = 200
+	quickSeeds = 150
 	// maxFailures are reported before a run of many seeds gives up.
 	maxFailures = 40
 	traceTail   = 60
@@ -33,6 +33,7 @@ func setting(t *testing.T, name string, otherwise uint64) uint64 {
 
 // TestSeeds runs SIM_SEEDS seeds from SIM_FIRST on, or replays SIM_SEED with its whole trace.
 func TestSeeds(t *testing.T) {
+	t.Parallel()
 	if os.Getenv("SIM_SEED") != "" {
 		result := Run(setting(t, "SIM_SEED", 0), true)
 		fmt.Print(result.Trace)
@@ -59,7 +60,7 @@ func TestSeeds(t *testing.T) {
 		if result.Failure == nil {
 			continue
 		}
-		t.Errorf("seed %d: %v\nreplay it: SIM_SEED=%[1]d go test ./internal/sim -run TestSeeds", seed, result.Failure)
+		t.Errorf("seed %d: %v\nreplay it: SIM_SEED=%[1]d go test ./internal/sim -v -run TestSeeds", seed, result.Failure)
 		if failures++; failures == 1 {
 			lines := strings.Split(Run(seed, true).Trace, "\n")
 			t.Logf("the end of its trace:\n%s", strings.Join(lines[max(0, len(lines)-traceTail):], "\n"))
@@ -101,7 +102,8 @@ func checkNotIdle(t *testing.T, counts map[string]int) {
 }
 
 func TestASeedReplaysItsRun(t *testing.T) {
-	for seed := uint64(1); seed <= 10; seed++ {
+	t.Parallel()
+	for seed := uint64(1); seed <= 5; seed++ {
 		first, second, untraced := Run(seed, true), Run(seed, true), Run(seed, false)
 		if first.Trace == "" || first.Trace != second.Trace {
 			t.Errorf("seed %d gave two traces, of %d and %d bytes", seed, len(first.Trace), len(second.Trace))

@@ -18,6 +18,7 @@ var listing = regexp.MustCompile(`(the task needs|\{).*(does not contain.*|…)`
 // starts with ">" is a statement, one with "#" a comment, and the indented rest
 // is the transcript.
 func TestStories(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob("testdata/*/*.txt")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no stories: %v", err)
