@@ -1,7 +1,7 @@
 package launch
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
@@ -48,7 +48,7 @@ func outcome(status mesos.TaskStatus) statemachine.Outcome {
 			return statemachine.Failed
 		}
 	case mesos.TASK_FAILED:
-		if (status.GetSource() == mesos.SOURCE_EXECUTOR && !locked(status)) || is(status, mesos.REASON_CONTAINER_LIMITATION) ||
+		if (status.GetSource() == mesos.SOURCE_EXECUTOR && !wrapperSays(status).blameless) || is(status, mesos.REASON_CONTAINER_LIMITATION) ||
 			is(status, mesos.REASON_CONTAINER_LIMITATION_MEMORY) || is(status, mesos.REASON_CONTAINER_LIMITATION_DISK) {
 			return statemachine.Failed
 		}
@@ -63,17 +63,33 @@ func is(status mesos.TaskStatus, reason mesos.TaskStatus_Reason) bool {
 
 func unhealthy(status mesos.TaskStatus) bool { return status.Healthy != nil && !*status.Healthy }
 
-func locked(status mesos.TaskStatus) bool {
-	return strings.HasSuffix(status.GetMessage(), fmt.Sprint("exited with status ", LockedStatus))
+// remark is what an exit status of the wrapper's own means.
+type remark struct {
+	text string
+	// blameless is set if the command did not get to fail, so that a job is to run again.
+	blameless bool
+}
+
+var remarks = map[int]remark{
+	missingStatus: {"a volume's directory is missing on the host; put it back, or `berth replace` starts the instance without it", true},
+	daemonStatus:  {"the command exited and left a process running; it must stay in the foreground", false},
+	stoppedStatus: {"it was stopped by SIGTERM", true},
+	LockedStatus:  {"a volume is locked by a process of an earlier task, which still runs on the host", true},
+}
+
+func wrapperSays(status mesos.TaskStatus) remark {
+	_, number, _ := strings.Cut(status.GetMessage(), "exited with status ")
+	exit, _ := strconv.Atoi(number)
+	return remarks[exit]
 }
 
 func report(status mesos.TaskStatus) string {
 	state := status.GetState().String()
 	switch {
-	case locked(status):
-		return state + ": a volume is locked by a process of an earlier task, which still runs on the host"
 	case status.GetState() == mesos.TASK_KILLED && unhealthy(status):
 		return state + ": its health check failed"
+	case wrapperSays(status).text != "":
+		return state + ": " + wrapperSays(status).text
 	case status.GetMessage() == "":
 		return state
 	}

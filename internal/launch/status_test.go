@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -82,5 +83,15 @@ func TestBriefCutsBetweenCharacters(t *testing.T) {
 	got := Brief("x" + strings.Repeat("é", 5000))
 	if len(got) > 410 || !utf8.ValidString(got) || !strings.HasSuffix(got, "é…") {
 		t.Errorf("%d bytes: %q", len(got), got)
+	}
+}
+
+func TestTheWrappersOwnStatuses(t *testing.T) {
+	for exit, want := range map[int]sm.Outcome{195: sm.Failed, missingStatus: sm.Interrupted, daemonStatus: sm.Failed, stoppedStatus: sm.Interrupted} {
+		news := Read(mesos.TaskStatus{State: mesos.TASK_FAILED.Enum(), Source: mesos.SOURCE_EXECUTOR.Enum(),
+			Message: new("Command exited with status " + strconv.Itoa(exit))})
+		if explained := !strings.Contains(news.Report, "status"); news.Outcome != want || explained != (exit != 195) {
+			t.Errorf("status %d reads as %s: %s", exit, news.Outcome, news.Report)
+		}
 	}
 }

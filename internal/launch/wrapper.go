@@ -8,8 +8,13 @@ import (
 
 const shell = "/bin/sh"
 
-// LockedStatus is the exit status of a task that found one of its volumes locked.
-const LockedStatus = 199
+// The exit statuses by which the wrapper speaks for itself.
+const (
+	missingStatus = 196 // a volume's directory is not there
+	daemonStatus  = 197 // the command exited with 0, and left a process behind
+	stoppedStatus = 198 // the task got SIGTERM, so its own status says nothing of its work
+	LockedStatus  = 199 // a volume is locked
+)
 
 // wrapper runs the command in $1 while it holds a lock on each directory that
 // follows. The command and the names are arguments, so they are never parsed here.
@@ -25,10 +30,14 @@ const LockedStatus = 199
 // running: so a watcher, deaf to SIGTERM, kills the process group once the
 // wrapper is gone.
 //
+// A job's 0 has its volumes destroyed, so it is passed on only if the command
+// was not cut short and nothing of it still holds the lock.
+//
 // The environment is the user's, so its PATH may lack flock, and any variable
 // that is set here would overwrite one of the same name.
 var wrapper = fmt.Sprintf(`hold() {
-  { "$berth_flock" -n 9 || exit $(($? == 1 ? %d : 127))
+  [ -e "./$1" ] || exit %[1]d
+  { "$berth_flock" -n 9 || exit $(($? == 1 ? %[4]d : 127))
     if [ $# -gt 1 ]; then shift; hold "$@"; else berth_last=$1; run; fi
   } 9<"./$1"
 }
@@ -46,8 +55,10 @@ exec 8>.berth-wrapper
 [ $# -gt 0 ] || { : >.berth-task; set -- .berth-task; }
 hold "$@"
 berth_status=$?
-[ -z "$berth_stopping" ] || "$berth_flock" 9 9<"./$berth_last"
-exit $berth_status`, LockedStatus)
+[ -z "$berth_stopping" ] || { "$berth_flock" 9 9<"./$berth_last"; exit %[3]d; }
+[ $berth_status = 0 ] || exit $berth_status
+{ "$berth_flock" -n 9 || { kill -s TERM -- -$$; "$berth_flock" -w 3 9; } || exit %[2]d; } 9<"./$berth_last"`,
+	missingStatus, daemonStatus, stoppedStatus, LockedStatus)
 
 // Arguments returns the argument vector, from argv[0] on, that runs a command
 // under /bin/sh with its volumes locked.

@@ -221,7 +221,7 @@ func TestAMissingVolumeRunsNothing(t *testing.T) {
 	onEachHost(t, twoVolumes, func(h host) {
 		h.must(os.Remove(filepath.Join(h.disk, "logs")))
 		k := h.start("echo ran")
-		if status, output := k.status(), k.rest(); status == 0 || status == LockedStatus || output != "" {
+		if status, output := k.status(), k.rest(); status != missingStatus || output != "" {
 			h.Errorf("status %d and output %q", status, output)
 		}
 	})
@@ -241,8 +241,19 @@ func TestADaemonKeepsTheLock(t *testing.T) {
 	})
 }
 
+func TestACommandThatLeavesADaemonHasNotSucceeded(t *testing.T) {
+	t.Parallel()
+	onEachHost(t, twoVolumes, func(h host) {
+		k := h.start(`mkfifo left; setsid sh -c 'echo >left; read line <&3' & read line <left`)
+		if status := k.status(); status != daemonStatus {
+			h.Errorf("status %d", status)
+		}
+	})
+}
+
 func TestChildrenEndWithTheTask(t *testing.T) {
 	onEachHost(t, twoVolumes, func(h host) {
+		h.wantRun("read line <&3 & true", 0, "")
 		h.wantRun("read line <&3 & exit 3", 3, "")
 		h.wantFree()
 
@@ -256,15 +267,15 @@ func TestChildrenEndWithTheTask(t *testing.T) {
 
 // database stops slowly: at SIGTERM it waits for the gate. Its first read
 // never ends, and is in a child so that no shell defers the trap.
-const database = `sh -c 'trap "echo stopping; read line <&3; echo flushed; exit 7" TERM; (echo started; exec cat <&3) & wait'`
+const database = `sh -c 'trap "echo stopping; read line <&3; echo flushed; exit 0" TERM; (echo started; exec cat <&3) & wait'`
 
 func TestGracefulStop(t *testing.T) {
 	for name, test := range map[string]struct {
-		command string
-		status  int
+		command       string
+		outlivesShell bool
 	}{
-		"the command's own status":    {"exec " + database, 7},
-		"its shell dies at the start": {database + "; echo unreached", 128 + int(syscall.SIGTERM)},
+		"it exits with 0":             {"exec " + database, false},
+		"its shell dies at the start": {database + "; echo unreached", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachHost(t, twoVolumes, func(h host) {
@@ -272,13 +283,13 @@ func TestGracefulStop(t *testing.T) {
 				k.expect("started")
 				k.signalAll(syscall.SIGTERM)
 				k.expect("stopping")
-				if test.status != 7 {
+				if test.outlivesShell {
 					k.awaitLockWait()
 				}
 				h.wantLocked()
 
 				h.must(k.gate.Close())
-				if status, rest := k.status(), k.rest(); status != test.status || rest != "flushed\n" {
+				if status, rest := k.status(), k.rest(); status != stoppedStatus || rest != "flushed\n" {
 					h.Errorf("status %d and output %q", status, rest)
 				}
 				h.wantFree()

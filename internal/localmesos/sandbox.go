@@ -2,7 +2,6 @@ package localmesos
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,20 +27,14 @@ func makeSandbox(dir string, volumes []model.VolumeLink) (*sandbox, error) {
 	stderr, stderrErr := openLog(dir, "stderr")
 	box, err := &sandbox{stdout, stderr}, errors.Join(stdoutErr, stderrErr)
 	for _, volume := range volumes {
-		err = errors.Join(err, linkVolume(dir, volume))
+		// Like Mesos, it links to a directory that is gone without a word.
+		err = errors.Join(err, os.Symlink(volume.Dir.Path, filepath.Join(dir, volume.Name)))
 	}
 	if err != nil {
 		box.close()
 		return nil, err
 	}
 	return box, nil
-}
-
-func linkVolume(dir string, volume model.VolumeLink) error {
-	if _, err := os.Stat(volume.Dir.Path); err != nil {
-		return fmt.Errorf("volume %s: %w", volume.Name, err)
-	}
-	return os.Symlink(volume.Dir.Path, filepath.Join(dir, volume.Name))
 }
 
 func openLog(dir, name string) (*os.File, error) {

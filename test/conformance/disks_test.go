@@ -135,3 +135,17 @@ func TestContainerPathMayChangeButASlashHidesTheVolume(t *testing.T) {
 	f.expect("slash", starting, running, finished)
 	f.findsData()
 }
+
+func TestAVolumeWhoseDirectoryIsGoneIsADanglingLink(t *testing.T) {
+	root := t.TempDir()
+	f := start(t, withDisk(devmesos.Disk{Root: root, SizeMiB: 100})).subscribe()
+	offer := f.offer()
+	piece := sourced(t, offer)(40)
+	f.accept(offer, reserve("", piece), create("create", persistent("a", piece)))
+	f.feedback("create", "FINISHED+")
+	if err := os.Remove(filepath.Join(root, "volumes", "roles", role, "a")); err != nil {
+		t.Fatal(err)
+	}
+	f.accept(f.offerOf("a disk 40 PATH volume a"), launch("t", append(plain(), persistent("a", piece)), "test -L data -a ! -e data"))
+	f.expect("t", starting, running, finished)
+}
