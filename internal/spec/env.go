@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,4 +56,25 @@ func (r *reader) env(f field, ports []Port) map[string]string {
 		}
 	}
 	return env
+}
+
+// launchSize is about what the service adds to the one JSON argument in which
+// Mesos passes a launch. The variables are in there twice.
+func launchSize(service Service) int {
+	const perVariable = 48
+	escaped := func(text string) int {
+		quoted, _ := json.Marshal(text)
+		return len(quoted) + strings.Count(text, "/")
+	}
+	variables := 0
+	for name, value := range service.Env {
+		variables += perVariable + len(name) + escaped(value)
+	}
+	for _, port := range service.Ports {
+		variables += perVariable + len(port.Variable())
+	}
+	for name, request := range service.Resources.Other {
+		variables += perVariable + len(ResourceVariable(name)) + escaped(strings.Join(request.Items, ","))
+	}
+	return escaped(service.Command) + 2*variables
 }

@@ -25,6 +25,9 @@ const (
 	MaxVolumeNameLength = 64       // of a volume
 	MaxTextSize         = 64 << 10 // bytes in a command or a variable; Linux passes at most twice this
 
+	// MaxLaunchSize is what Linux allows one argument, less room for Mesos's own variables and the wrapper.
+	MaxLaunchSize = 112 << 10
+
 	MaxSize     Size                = 1 << 30 // 1 PiB
 	MaxAmount   reservations.Amount = 1e9 * reservations.Unit
 	MaxDuration                     = Duration(3650 * day)

@@ -52,7 +52,8 @@ func (r *reader) service(f field, names firstLines) Service {
 	service.Ready = r.ready(fields["ready"], service.Ports)
 	service.Health = r.health(fields["health"], service.Ports)
 	service.ReplaceAfter = durationFrom(Duration(time.Second)).read(r, fields["replaceAfter"], 0)
-	if retain := fields["retain"]; retain.given() {
+	if retain := fields["retain"]; retain.node != nil && (retain.given() || retain.node.Value == "") {
+		// Left blank, it would pass for "keep", and yet free the results of a job.
 		service.Retain = new(durationFrom(0).read(r, retain, 0))
 	}
 
@@ -65,6 +66,9 @@ func (r *reader) service(f field, names firstLines) Service {
 	if stored, err := json.Marshal(service); err != nil || len(stored) >= MaxServiceSize {
 		r.report(f.line, "the service takes %d KiB as JSON, and must stay under %d KiB; move long scripts and values into files on the agents",
 			len(stored)>>10, MaxServiceSize>>10)
+	} else if size := launchSize(service); size > MaxLaunchSize {
+		r.report(f.line, "the command and variables take %d KiB in a launch, where Mesos fits %d KiB; move long scripts and values into files on the agents",
+			size>>10, MaxLaunchSize>>10)
 	}
 	return service
 }

@@ -15,6 +15,8 @@ type refusal struct {
 }
 
 var fieldRefusals = []refusal{
+	{head + "retain:", 3, "has no value"},
+	{head + "env:\n  PASSWORD: &abc def", 4, "as an anchor"},
 	{"command: x", 1, "a service has no name; add it"},
 	{"# a\nname: a", 2, "a service has no command; add it"},
 	{"name: a\ncomand: x", 2, `unknown key "comand" in a service; did you mean "command"?`},
@@ -174,6 +176,8 @@ func limitRefusals() []refusal {
 		{head + "env:\n" + repeat(MaxEnv+1, "  V%d: a\n"), 3, "at most 1024"},
 		{"name: a\ncommand: " + strings.Repeat("x", MaxTextSize+1), 2, "longer than 64 KiB"},
 		{"name: a\ncommand: x" + strings.Repeat("&", MaxServiceSize/len(`\u0026`)), 1, "must stay under 256 KiB"},
+		{head + "env:\n" + repeat(MaxEnv, "  SOME_VARIABLE_%d: some-ordinary-value\n"), 1, "where Mesos fits 112 KiB"},
+		{head + "env: {A: " + strings.Repeat("/", 30_000) + "}", 1, "where Mesos fits 112 KiB"},
 		{bomb, 1, "once its aliases are written out"},
 		{"&a {<<: *a}", 1, "nested too deeply"},
 		{strings.Repeat("[", 100) + strings.Repeat("]", 100), 1, "nested too deeply"},

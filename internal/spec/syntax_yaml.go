@@ -20,7 +20,7 @@ func (r *reader) yamlDocuments(text string, notJSON *jsonMistake) ([]*yaml.Node,
 	switch {
 	case err == nil:
 		markBareTags(text, roots)
-		return roots, true
+		return roots, r.anchorsAreUsed(roots)
 	case notJSON.meant:
 		r.report(notJSON.line, "%s", notJSON.message)
 	default:
@@ -66,6 +66,29 @@ func markBareTags(text string, roots []*yaml.Node) {
 		}
 	}
 	mark(roots)
+}
+
+// anchorsAreUsed reports a value whose first word YAML took for an anchor:
+// `PASSWORD: &abc def` would reach the task as def.
+func (r *reader) anchorsAreUsed(roots []*yaml.Node) bool {
+	var anchored []*yaml.Node
+	used := map[*yaml.Node]bool{}
+	var walk func(nodes []*yaml.Node)
+	walk = func(nodes []*yaml.Node) {
+		for _, node := range nodes {
+			if used[node.Alias] = true; node.Kind == yaml.ScalarNode && node.Anchor != "" {
+				anchored = append(anchored, node)
+			}
+			walk(node.Content)
+		}
+	}
+	walk(roots)
+	for _, node := range anchored {
+		if !used[node] {
+			r.report(node.Line, "YAML reads %s as an anchor, which nothing uses; put the whole value in quotes", quote("&"+node.Anchor))
+		}
+	}
+	return len(r.problems) == 0
 }
 
 // yamlAdvice rewords the library's errors, which are known only by their text.
