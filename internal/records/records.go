@@ -36,9 +36,15 @@ func Encode(delta state.Delta) ([]store.Change, error) {
 			for _, id := range d.Pruned {
 				changes = append(changes, store.Change{{Key: store.ClaimKey(service, index, string(id))}})
 			}
+			// An instance can have more claims than one transaction takes. Those
+			// that it leaves go before the one that it keeps, so it never has two.
 			var change store.Change
 			for _, c := range d.Claims {
-				change = append(change, put(encode(store.ClaimKey(service, index, string(c.ID)), c)))
+				if record := put(encode(store.ClaimKey(service, index, string(c.ID)), c)); c.Active() || len(d.Claims) == 1 {
+					change = append(change, record)
+				} else {
+					changes = append(changes, store.Change{record})
+				}
 			}
 			changes = append(changes, append(change, endpoint))
 		}

@@ -2,6 +2,7 @@ package records
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"reflect"
@@ -202,5 +203,24 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	stored[store.FormatKey] = "2"
 	if _, err := Decode(stored.snapshot()); !errors.Is(err, store.ErrNewerFormat) {
 		t.Errorf("loading format 2 gave %v", err)
+	}
+}
+
+func TestAnInstanceMayHaveMoreClaimsThanATransactionTakes(t *testing.T) {
+	d := state.InstanceDelta{Instance: statemachine.Instance{Service: "db"}}
+	for n := range 2 * store.MaxRecords {
+		c := statemachine.New(statemachine.ClaimID(fmt.Sprint("c", n)), d.Instance, n+1, time.Time{}, "wanted")
+		if d.Claims = append(d.Claims, c); n > 0 && c.End(statemachine.Replaced, time.Time{}) != nil {
+			t.Fatal("it cannot end")
+		}
+	}
+	changes := changesOf(t, state.Delta{Instances: []state.InstanceDelta{d}})
+	for _, change := range changes {
+		if len(change) > store.MaxRecords {
+			t.Fatalf("a change has %d records", len(change))
+		}
+	}
+	if last := changes[len(changes)-1]; len(changes) != len(d.Claims) || last[0].Key != store.ClaimKey("db", 0, "c0") {
+		t.Errorf("of %d changes, the last is not the active claim's: %s", len(changes), last[0].Key)
 	}
 }

@@ -93,7 +93,7 @@ type Delta struct {
 	Expired []uint64
 }
 
-// InstanceDelta is what changed for one instance. It is stored whole or not at all.
+// InstanceDelta is what changed for one instance.
 type InstanceDelta struct {
 	Instance statemachine.Instance
 	Claims   []*statemachine.Claim
