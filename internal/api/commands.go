@@ -47,7 +47,7 @@ type reader func(request) (scheduler.Command, error)
 
 func (s *Server) commandRoutes() []route {
 	command := func(verb Verb, maxBody int64, read reader, parameters ...string) route {
-		return route{pattern: "POST /v1/" + string(verb), parameters: append(parameters, "confirm"), maxBody: maxBody,
+		return route{pattern: "POST /v1/" + string(verb), parameters: append(parameters, "confirm", "agree"), maxBody: maxBody,
 			serve: func(w http.ResponseWriter, r request) error { return s.command(w, r, read) }}
 	}
 	targeted := func(verb Verb, on func(target string) scheduler.Command) route {
@@ -87,12 +87,12 @@ func (s *Server) command(w http.ResponseWriter, r request, read reader) error {
 	if err != nil {
 		return err
 	}
-	result, err := s.replica.Do(r.Context(), command, confirmed)
+	result, err := s.replica.Do(r.Context(), scheduler.Request{Command: command, Confirmed: confirmed, Agreed: r.query.Get("agree")})
 	if err != nil {
 		return err
 	}
 	if refusal := result.Refusal; refusal != nil {
-		return &Error{Code: Code(refusal.Code), Message: refusal.Message}
+		return &Error{Code: Code(refusal.Code), Message: refusal.Message, Question: refusal.Question}
 	}
 	WriteResult(w, Result{Done: result.Done, After: result.After})
 	return nil

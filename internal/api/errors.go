@@ -14,6 +14,8 @@ import (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// Question, sent back as the parameter agree, confirms just the risks that Message names.
+	Question string `json:"question,omitempty"`
 	// Problems are those of a service file.
 	Problems []spec.Problem `json:"problems,omitempty"`
 }

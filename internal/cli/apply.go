@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"net/url"
 	"os"
@@ -11,8 +13,31 @@ import (
 	"github.com/berth/berth/internal/spec"
 )
 
+// fileName is the value of -f. A second one would silently take the place of the first.
+type fileName string
+
+func (f *fileName) String() string { return string(*f) }
+func (f *fileName) Type() string   { return "file" }
+
+func (f *fileName) Set(name string) error {
+	if *f != "" {
+		return errors.New("give one file; several services go in it with --- between them")
+	}
+	*f = fileName(name)
+	return nil
+}
+
 func fileFlag(cmd *cobra.Command, usage string) *string {
-	return cmd.Flags().StringP("file", "f", "", usage+"; - reads standard input")
+	var name string
+	cmd.Flags().VarP((*fileName)(&name), "file", "f", usage+"; - reads standard input")
+	return &name
+}
+
+func onlyFileFlag(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("a file goes after -f, as in -f %s", args[0])
+	}
+	return nil
 }
 
 // readFile stops one byte past the limit, which is enough to have it refused.
@@ -54,7 +79,7 @@ func applyOrder(file string) (order, error) {
 }
 
 func applyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "apply -f FILE", Short: "Create or change the services of a file", Args: cobra.NoArgs,
+	cmd := &cobra.Command{Use: "apply -f FILE", Short: "Create or change the services of a file", Args: onlyFileFlag,
 		Example: "  berth apply -f deploy/examples/ledger.yaml --wait"}
 	file := fileFlag(cmd, "the service `file`, YAML or JSON")
 	change := changeFlags(cmd).waitFlags(cmd, "every instance is ready, or every job has ended")
@@ -69,7 +94,7 @@ func applyCommand() *cobra.Command {
 }
 
 func validateCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "validate -f FILE", Short: "Check a service file, with no scheduler", Args: cobra.NoArgs,
+	cmd := &cobra.Command{Use: "validate -f FILE", Short: "Check a service file, with no scheduler", Args: onlyFileFlag,
 		Long: "Check a service file, with no scheduler. With -o json, print its services with every default filled in."}
 	file, output := fileFlag(cmd, "the service `file`, YAML or JSON"), outputFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {

@@ -70,16 +70,21 @@ func (c *change) run(ctx context.Context, o order) error {
 func (c *change) send(ctx context.Context, client *api.Client, o order) (api.Result, error) {
 	query := url.Values{"confirm": {fmt.Sprint(c.yes)}}
 	maps.Copy(query, o.query)
-	result, err := client.Do(ctx, o.verb, query, o.body)
-	if !api.Is(err, api.Unconfirmed) {
-		return result, err
+	for {
+		result, err := client.Do(ctx, o.verb, query, o.body)
+		asked, _ := errors.AsType[*api.Error](err)
+		if !api.Is(err, api.Unconfirmed) {
+			return result, err
+		}
+		if query.Has("agree") {
+			say(os.Stderr, "Things changed while you were asked.")
+		}
+		say(os.Stderr, "%s", asked.Message)
+		if err := confirm(ctx); err != nil {
+			return result, err
+		}
+		query.Set("agree", asked.Question)
 	}
-	say(os.Stderr, "%s", err)
-	if err := confirm(ctx); err != nil {
-		return result, err
-	}
-	query.Set("confirm", "true")
-	return client.Do(ctx, o.verb, query, o.body)
 }
 
 func confirm(ctx context.Context) error {

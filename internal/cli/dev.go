@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,7 +70,12 @@ func devCommand() *cobra.Command {
 
 func runDev(ctx context.Context, config devcluster.Config, first *order) error {
 	cluster, err := devcluster.Start(ctx, config)
-	if err != nil {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return nil
+	case errors.Is(err, syscall.EADDRINUSE):
+		return fmt.Errorf("%w\nChoose other ports with --port, or any free ones with --port 0", err)
+	case err != nil:
 		return err
 	}
 	if err = showDev(ctx, cluster, config, first); ctx.Err() != nil {

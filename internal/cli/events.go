@@ -28,6 +28,9 @@ func eventsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if target != "" && len(past.Events) == 0 && *output == asText {
+			say(os.Stderr, "No event so far is about %q.", target)
+		}
 		if *output == asJSON && !*follow {
 			return printJSON(past.Events)
 		}

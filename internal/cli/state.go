@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -25,6 +26,9 @@ func stateCommand() *cobra.Command {
 }
 
 func dump(st *store.Store, _ string, snapshot store.Snapshot) error {
+	if len(snapshot.Records) == 0 {
+		say(os.Stderr, "etcd has nothing under %s.", st.Path(""))
+	}
 	values := map[string]json.RawMessage{}
 	for _, r := range snapshot.Records {
 		values[st.Path(r.Key)] = records.AsJSON(r.Value)

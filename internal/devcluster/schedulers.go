@@ -51,7 +51,7 @@ func (c *Cluster) freeAddresses() (addresses []string, err error) {
 	for i := range c.config.Schedulers {
 		listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(c.port(i))))
 		if err != nil {
-			return nil, fmt.Errorf("%w; choose another --port", err)
+			return nil, err
 		}
 		defer func() { _ = listener.Close() }()
 		addresses = append(addresses, listener.Addr().String())

@@ -14,13 +14,13 @@ type Result struct {
 	After uint64
 }
 
-// Do has the leader carry out a command, and returns once its changes are stored.
-func (r *Replica) Do(ctx context.Context, command scheduler.Command, confirmed bool) (Result, error) {
+// Do has the leader carry out a request, to which it gives an ID, and returns once its changes are stored.
+func (r *Replica) Do(ctx context.Context, request scheduler.Request) (Result, error) {
 	t := r.leading.Load()
 	if t == nil {
 		return Result{}, ErrNotLeading
 	}
-	c := &caller{gone: ctx.Err, request: scheduler.Request{Command: command, Confirmed: confirmed}, done: make(chan struct{})}
+	c := &caller{gone: ctx.Err, request: request, done: make(chan struct{})}
 	t.post(message{caller: c})
 	select {
 	case <-c.done:

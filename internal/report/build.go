@@ -93,7 +93,7 @@ func (s *Service) count(service *state.Service, c *statemachine.Claim) {
 	s.Wanted++
 	settled := false
 	switch {
-	case c == nil:
+	case c == nil || (c.Completed() && service.Kind != spec.KindJob):
 	case c.EndedBy(statemachine.JobSucceeded):
 		s.Succeeded++
 		settled = true

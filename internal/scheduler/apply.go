@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
@@ -37,6 +38,7 @@ func (a Apply) plan(s *Scheduler) (plan, *Refusal) {
 		for _, wanted := range a.Services {
 			done = append(done, s.applyService(wanted))
 			done = append(done, s.adoptHeld(s.state.Service(wanted.Name))...)
+			done = append(done, s.spentRuns(s.state.Service(wanted.Name))...)
 		}
 		return done
 	}}, nil
@@ -102,22 +104,55 @@ func sameElements[T comparable](a, b []T) bool {
 }
 
 // retentionRisks names the data that a change would put on a timer, or on a shorter one.
-func (s *Scheduler) retentionRisks(old, next *state.Service) []string {
-	if next.Retain == nil {
-		return nil
-	}
-	sooner := old == nil || old.Retain == nil || *next.Retain < *old.Retain
-	var timed []*claim
+func (s *Scheduler) retentionRisks(old, next *state.Service) (risks []string) {
+	var timed, overdue []*claim
 	for _, c := range s.state.Standing(next.Name) {
-		kept := next.Wants(c.Index) && (c.Active() || c.Returnable())
-		if c.MayHoldData() && !c.Released && !kept && (c.Phase != statemachine.Finished || sooner || c.Held) {
+		keep := retention(c, next)
+		if keep == nil || !c.MayHoldData() || c.Released || (next.Wants(c.Index) && (c.Active() || c.Returnable())) {
+			continue
+		}
+		switch kept := retention(c, old); {
+		case c.Active() || (c.Held && *keep > 0):
 			timed = append(timed, c)
+		case !c.Held && kept != nil && *kept <= *keep:
+		case s.now.Before(c.Finish.At.Add(time.Duration(*keep))):
+			timed = append(timed, c)
+		default:
+			overdue = append(overdue, c)
 		}
 	}
-	if len(timed) == 0 {
+	if len(timed) > 0 {
+		risks = append(risks, fmt.Sprintf("The data of %s will be destroyed %s after the instance stopped, as `retain` says.", names(timed), next.Retain))
+	}
+	if len(overdue) > 0 {
+		risks = append(risks, fmt.Sprintf("The data of %s will be destroyed now, since no `retain` keeps it any longer.", names(overdue)))
+	}
+	return risks
+}
+
+// retention is how long the service keeps the claim once it is Finished, or nil for until purged.
+func retention(c *claim, service *state.Service) *spec.Duration {
+	switch {
+	case service == nil:
+		return nil
+	case service.Retain == nil && c.EndedBy(statemachine.JobSucceeded):
+		return new(spec.Duration(0))
+	}
+	return service.Retain
+}
+
+// spentRuns tells whoever applies a job again which instances that does not reach.
+func (s *Scheduler) spentRuns(service *state.Service) []string {
+	var spent []*claim
+	for index := 0; service.Kind == spec.KindJob && service.Wants(index); index++ {
+		if c := s.state.Newest(instance{Service: service.Name, Index: index}); c != nil && ranJob(c, service) {
+			spent = append(spent, c)
+		}
+	}
+	if len(spent) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("The data of %s will be destroyed %s after the instance stopped, as `retain` says.", names(timed), next.Retain)}
+	return []string{fmt.Sprintf("%s: %s ran already; `berth replace INSTANCE` runs one again", service.Name, names(spent))}
 }
 
 func (s *Scheduler) applyService(wanted spec.Service) string {
@@ -133,7 +168,7 @@ func (s *Scheduler) applyService(wanted spec.Service) string {
 			s.forgiveFailures(wanted.Name)
 		}
 	}
-	if old == nil || old.Deleted {
+	if old == nil || old.Deleted || old.Kind != wanted.Kind {
 		next.ID = s.newID()
 	} else {
 		next.Paused, next.PausedInstances = old.Paused, old.PausedInstances

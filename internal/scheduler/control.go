@@ -72,7 +72,7 @@ func (r Restart) plan(s *Scheduler) (plan, *Refusal) {
 	case t.service.Paused || (!t.whole() && t.service.Pauses(t.index)):
 		return plan{}, refuse(Conflict, "%s is paused; `berth resume %[1]s` starts it", r.Target)
 	case t.whole() && t.service.Kind == spec.KindJob:
-		return plan{}, refuse(Conflict, "%s is a job, whose tasks run to their end; restart one instance, or delete it and apply it again", r.Target)
+		return plan{}, refuse(Conflict, "%s is a job, whose tasks run to their end; `berth replace %[1]s-0` runs an instance again", r.Target)
 	case t.whole():
 		return plan{run: func() []string {
 			next := *t.service

@@ -21,6 +21,8 @@ const refuseFor = 5 * time.Second
 // lot is all that one agent has on offer, and what will be done with it.
 type lot struct {
 	placement.Host
+	// claims is the sum of Residents.
+	claims   int
 	offers   []mesos.OfferID
 	reserved []reservations.Reservation
 	// inHand has the reservations of the claims that live here.

@@ -22,6 +22,9 @@ func (s *Scheduler) place(lots []*lot) {
 			residents[l.Name] = s.countResidents(l.Name)
 		}
 		l.Residents = residents[l.Name]
+		for _, n := range l.Residents {
+			l.claims += n
+		}
 		s.earmark(l)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.demand.unplaced)) {
@@ -73,13 +76,14 @@ func (s *Scheduler) renewed(c *claim) *claim {
 }
 
 // placeService deals a service's claims over the lots, always to one of the
-// hosts that have fewest of them.
+// hosts that have fewest of them, and among those first to the emptiest.
 func (s *Scheduler) placeService(service *state.Service, lots []*lot) {
 	waiting := state.Sorted(s.demand.unplaced[service.Name])
 	if s.demand.refusals[service.Name] == nil {
 		s.demand.refusals[service.Name] = placement.Refusals{}
 	}
 	refused := s.demand.refusals[service.Name]
+	slices.SortStableFunc(lots, func(a, b *lot) int { return cmp.Compare(a.claims, b.claims) })
 	fewestFirst := func(a, b *lot) int { return cmp.Compare(a.Residents[service.Name], b.Residents[service.Name]) }
 	for len(waiting) > 0 && len(lots) > 0 {
 		fewest := slices.MinFunc(lots, fewestFirst).Residents[service.Name]
@@ -102,6 +106,7 @@ func (s *Scheduler) placeService(service *state.Service, lots []*lot) {
 			delete(s.minted, c.ID)
 			if s.moved(c, c.Place(p, s.now)) {
 				l.Residents[service.Name]++
+				l.claims++
 				s.relaunch(l, c, reservations.Reservation{Owner: s.owner(c)})
 			}
 			return false

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -17,6 +18,9 @@ type Request struct {
 	Command Command
 	// Confirmed is set if the operator has agreed to what puts data at risk.
 	Confirmed bool
+	// Agreed confirms only the risks whose Refusal had this Question, since
+	// they can grow while a person reads them.
+	Agreed string
 }
 
 // Command is something that an operator asks for, such as Apply or Delete.
@@ -45,6 +49,8 @@ type Reply struct {
 type Refusal struct {
 	Code    RefusalCode
 	Message string
+	// Question identifies the risks of an Unconfirmed command.
+	Question string
 }
 
 // RefusalCode is the kind of a Refusal.
@@ -119,11 +125,11 @@ func (s *Scheduler) refuseDeferred(why string) {
 
 func (s *Scheduler) conduct(r Request, p plan, refusal *Refusal) {
 	reply := Reply{ID: r.ID}
-	switch {
+	switch question := fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(p.risks, "\n")))); {
 	case refusal != nil:
 		reply.Refusal = refusal
-	case len(p.risks) > 0 && !r.Confirmed:
-		reply.Refusal = refuse(Unconfirmed, "%s", abridge(p.risks, "\n"))
+	case len(p.risks) > 0 && !r.Confirmed && r.Agreed != question:
+		reply.Refusal = &Refusal{Code: Unconfirmed, Message: abridge(p.risks, "\n"), Question: question}
 	default:
 		reply.Done = p.run()
 	}

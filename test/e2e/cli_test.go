@@ -32,6 +32,8 @@ func TestBadUsageIsStatus2(t *testing.T) {
 		"scale db 100001":                      "0 to 100000",
 		"apply":                                "-f",
 		"apply -f missing.yaml":                "missing.yaml",
+		"apply a.yaml":                         "-f a.yaml",
+		"validate -f a.yaml -f b.yaml":         "give one file",
 		"validate -f .":                        "is a directory",
 		"validate -f /dev/zero":                "larger than 4 MiB",
 		"delete db --timeout soon":             "soon",
@@ -130,12 +132,12 @@ func TestTextCannotSteerTheTerminal(t *testing.T) {
 	}
 }
 
-// answer runs a command on a terminal, and types a line at its question.
-func (u *user) answer(line string, args ...string) int {
+// onTerminal runs a command until it asks, and returns it with its keyboard.
+func (u *user) onTerminal(args ...string) (*process, func(line string)) {
 	t := u.t
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	must(t, err)
-	defer func() { _ = keyboard.Close() }()
+	t.Cleanup(func() { _ = keyboard.Close() })
 	must(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
 	must(t, err)
@@ -147,9 +149,34 @@ func (u *user) answer(line string, args ...string) int {
 	cmd.Stdin = terminal
 	p := startProcess(t, cmd)
 	eventually(t, func() error { return lacks(p.output(), "destroyed for good", "Go ahead?") })
-	_, err = keyboard.WriteString(line + "\n")
-	must(t, err)
+	return p, func(line string) {
+		_, err := keyboard.WriteString(line + "\n")
+		must(t, err)
+	}
+}
+
+func (u *user) answer(line string, args ...string) int {
+	p, enter := u.onTerminal(args...)
+	enter(line)
 	return p.wait()
+}
+
+func TestAYesCoversOnlyWhatWasAsked(t *testing.T) {
+	t.Parallel()
+	d := startDev(t, "--agents", "1")
+	d.apply(keeper("db", 2), "--wait")
+	d.run("scale", "db", "1", "--wait")
+	before := d.instances("db")
+	purge, enter := d.onTerminal("purge", "db")
+	d.run("scale", "db", "0", "--wait")
+	enter("y")
+	eventually(t, func() error { return lacks(purge.output(), "changed while you were asked", "data of db-0") })
+	enter("n")
+	if status := purge.wait(); status != 1 {
+		t.Fatalf("status %d", status)
+	}
+	d.run("scale", "db", "2", "--wait")
+	samePlaces(t, before, d.instances("db"))
 }
 
 func TestAPurgeAsksOnATerminal(t *testing.T) {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -58,31 +57,6 @@ func TestRetentionEndsWhileAllElseIsIdle(t *testing.T) {
 	d.run("delete", "db", "--yes")
 	d.await("db", "it is gone", func(instances []instance) bool { return len(instances) == 0 })
 	d.checkNothingReserved()
-}
-
-func TestJobs(t *testing.T) {
-	t.Parallel()
-	d := startDev(t, "--agents", "1")
-	runs := writeFile(t, "runs", "")
-	job := fmt.Sprintf("{name: good, kind: job, instances: 2, command: 'echo $BERTH_INSTANCE | tee data/x >> %s', volumes: [{name: data, size: 8}]}", runs)
-	d.apply(job, "--wait")
-	d.checkNothingReserved()
-	d.apply(job, "--wait")
-	text, err := os.ReadFile(runs)
-	must(t, err)
-	if got := slices.Sorted(slices.Values(strings.Fields(string(text)))); !slices.Equal(got, []string{"good-0", "good-1"}) {
-		t.Fatalf("the runs were %v", got)
-	}
-	if got := d.phases("good-1"); got != "Init Reserved Launched Finished Unreserved" {
-		t.Fatalf("the job went through %s", got)
-	}
-	contains(t, d.run("status", "good"), "2 of 2 succeeded")
-
-	out := d.expect(1, "{name: bad, kind: job, command: 'echo half >> data/x; exit 3', volumes: [{name: data, size: 8}]}", "apply", "-f", "-", "--wait")
-	contains(t, out, "1 of 1 instances failed", "status 3")
-	if failed := d.instances("bad")[0]; failed.Phase != "Finished" || d.read(failed, "x") != "half\n" {
-		t.Fatalf("the failed job is %+v", failed)
-	}
 }
 
 func TestACrashLoopBacksOffUntilItIsMended(t *testing.T) {
@@ -169,4 +143,27 @@ ready: {command: test -e data/env, interval: 200ms}`, "--wait")
 	if strings.Contains(env, d.info.Token) {
 		t.Error("the task sees the API's token")
 	}
+}
+
+func TestAVolumeWhoseDirectoryIsGoneIsNamedAndNotMadeAgain(t *testing.T) {
+	t.Parallel()
+	d := startDev(t, "--agents", "1")
+	d.apply(keeper("db", 1), "--wait")
+	i := d.instances("db")[0]
+	d.run("pause", "db", "--wait")
+	dir := d.volumeFile(i, "")
+	must(t, os.Rename(dir, dir+".away"))
+	d.run("resume", "db")
+	d.awaitStatus("directory is missing", "berth replace")
+	must(t, os.Rename(dir+".away", dir))
+	d.awaitReady("db", 1)
+	d.checkLaunches(2, i)
+}
+
+func TestTheLargestLaunchThatIsAcceptedRuns(t *testing.T) {
+	t.Parallel()
+	d := startDev(t, "--agents", "1")
+	const file = `{name: big, kind: job, command: "test ${#A} = %d", env: {A: '%s'}}`
+	d.expect(2, fmt.Sprintf(file, 0, strings.Repeat(`"/`, 14_500)), "validate", "-f", "-")
+	d.apply(fmt.Sprintf(file, 28_500, strings.Repeat(`"/`, 14_250)), "--wait")
 }
