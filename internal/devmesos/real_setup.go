@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/berth/berth/internal/localmesos/wire"
 )
@@ -183,12 +184,23 @@ func freePort() (port int, err error) {
 	return port, err
 }
 
+// tryPort binds without listening. A child that is forked meanwhile has a copy
+// of the socket until its exec, and a listening one would keep the port that long.
 func tryPort(port int) error {
-	listener, err := net.Listen("tcp", fmt.Sprintf("%s:%d", loopback, port))
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return err
 	}
-	return listener.Close()
+	defer func() { _ = syscall.Close(socket) }()
+	if err := syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err != nil {
+		return err
+	}
+	if err := syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: netip.MustParseAddr(loopback).As4()}); err != nil {
+		return fmt.Errorf("bind %s:%d: %w", loopback, port, err)
+	}
+	return nil
 }
 
 var logPrefix = regexp.MustCompile(`^([IWEF])\d{4,8} \S+ +\d+ \S+\] `)
