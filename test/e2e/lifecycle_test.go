@@ -63,7 +63,7 @@ func TestACrashLoopBacksOffUntilItIsMended(t *testing.T) {
 	t.Parallel()
 	d := startDev(t, "--agents", "1")
 	d.apply(strings.Replace(keeper("db", 1), "touch up; exec sleep 3600", "exit 7", 1))
-	d.awaitStatus("after 3 failures", "status 7")
+	d.awaitBackoff("status 7")
 	broken := d.instances("db")
 	contains(t, d.expect(1, "", "scale", "db", "1", "--wait", "--timeout", "1s"), "timed out", "db-0")
 	d.apply(keeper("db", 1), "--wait")

@@ -3,8 +3,8 @@ package e2e
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
+	"time"
 
 	mesos "github.com/mesos/mesos-go/api/v1/lib"
 
@@ -124,12 +124,27 @@ func TestADeniedReserveIsExplainedAndBacksOff(t *testing.T) {
 	r := startGuardedRig(t, devmesos.ACLs{DenyReserve: []string{"storage"}})
 	r.startScheduler()
 	r.apply(keeper("db", 1))
-	r.awaitStatus("after 3 failures", "next try at", "RESERVE", "authorized")
+	r.awaitBackoff("RESERVE", "authorized")
 	r.checkNothingReserved()
 	r.run("delete", "db", "--wait")
 	r.awaitReady("db", 0)
-	if n := strings.Count(r.run("events", "db"), "RESERVE ended in"); n > 6 {
-		t.Fatalf("RESERVE was tried %d times", n)
+
+	var tries []time.Time
+	for _, e := range decode[[]struct {
+		event
+		At time.Time
+	}](t, r.run("events", "db", "-o", "json")) {
+		if e.Phase == "Launched" {
+			tries = append(tries, e.At)
+		}
+	}
+	if len(tries) < 3 {
+		t.Fatalf("the tries were at %v", tries)
+	}
+	for n := 2; n < len(tries); n++ {
+		if least := time.Second << (n - 2); tries[n].Sub(tries[n-1]) < least {
+			t.Fatalf("try %d came within %s of the one before: %v", n+1, least, tries)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"syscall"
 
@@ -110,6 +111,19 @@ func (u *user) canary(hosts int) {
 	u.t.Helper()
 	u.apply(keeper("canary", hosts, unique), "--wait", "--yes")
 	u.run("delete", "canary", "--purge", "--yes", "--wait")
+}
+
+// awaitBackoff waits for the third failure or any later one, since a slow test can miss a given count.
+func (u *user) awaitBackoff(why ...string) {
+	u.t.Helper()
+	third := regexp.MustCompile(`next try at \S+, after ([3-9]|\d\d+) failures`)
+	eventually(u.t, func() error {
+		text := u.run("status")
+		if !third.MatchString(text) {
+			return fmt.Errorf("nothing has failed three times:\n%s", text)
+		}
+		return lacks(text, why...)
+	})
 }
 
 // awaitCalm waits for a leader that has nothing to report.
