@@ -27,7 +27,7 @@ func (t *term) checkReasons(why *cause, old, c *claim, l *life) {
 			t.fail(TasksRunOn, "claim %s finishes as %q, and that is not so", c.ID, c.Finish.Cause)
 		}
 	}
-	if c.Active() && c.Task.Live() && c.Task.Stop != "" && !t.truth.ended[c.Task.ID] && !t.mayStop(why, c) {
+	if c.Active() && c.Task.Live() && c.Task.Stop != "" && !t.truth.ended[c.Task.ID] && !t.mayStop(why, old, c) {
 		t.fail(TasksRunOn, "%s is to stop (%s), and nothing asked for that", c.Task.ID, c.Task.Stop)
 	}
 	if releases(c) && !old.Released && !purges(why, c) && t.hasData(c.ID) {
@@ -120,10 +120,12 @@ func (t *term) overdue(why *cause, c *claim) bool {
 		t.asks(why, c, func(service *state.Service) bool { return service.ReplaceAfter > 0 })
 }
 
-func (s *sim) mayStop(why *cause, c *claim) bool {
+func (s *sim) mayStop(why *cause, old, c *claim) bool {
+	// News of its start may come later in the batch that times it out.
+	staging := old.Task.Live() && old.Task.ID == c.Task.ID && old.Task.State == statemachine.Staging
 	return did(why, func(r scheduler.Restart) bool { return names(r.Target, c) }) ||
 		did(why, func(p scheduler.Pause) bool { return names(p.Target, c) }) ||
-		(c.Task.State == statemachine.Staging && why.at.Sub(c.Task.LaunchedAt) >= stagingTimeout) ||
+		(staging && why.at.Sub(c.Task.LaunchedAt) >= stagingTimeout) ||
 		s.asks(why, c, func(service *state.Service) bool {
 			return service.Pauses(c.Index) || (c.Task.Revision > 0 && c.Task.Revision < service.TaskRevision)
 		})
