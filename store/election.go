@@ -44,6 +44,17 @@ func (s *Store) Leader(ctx context.Context) (string, error) {
 	return leader.URL, nil
 }
 
+// Candidates counts the replicas that lead or stand in line.
+func (s *Store) Candidates(ctx context.Context) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	resp, err := s.client.Get(ctx, s.Path(leaderPrefix), clientv3.WithPrefix(), clientv3.WithCountOnly())
+	if err != nil {
+		return 0, fmt.Errorf("ask etcd for the candidates: %w", err)
+	}
+	return int(resp.Count), nil
+}
+
 // Campaign blocks until this replica leads. Candidates are elected in the order
 // they arrive, and one that dies is passed over after its lease, which etcd
 // counts in whole seconds.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/internal/report"
 )
 
@@ -92,7 +93,7 @@ func (c *Client) Do(ctx context.Context, verb Verb, query url.Values, body []byt
 		if !Is(err, NoLeader) {
 			return result, err
 		}
-		if time.Since(start) > failoverPatience || !sleep(ctx, 50*time.Millisecond) {
+		if time.Since(start) > failoverPatience || !clock.Sleep(ctx, 50*time.Millisecond) {
 			return result, fmt.Errorf("nothing was changed, because %w", err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/store"
 )
 
@@ -59,7 +60,7 @@ func (s *Server) forward(w http.ResponseWriter, r request) *Error {
 // awaitFall says why the leader need not be waited for. A frozen one never
 // answers, but it does lose its term. A moment's silence of etcd proves nothing.
 func (s *Server) awaitFall(ctx context.Context, leader string) error {
-	for seen := time.Now(); sleep(ctx, askEtcd); {
+	for seen := time.Now(); clock.Sleep(ctx, askEtcd); {
 		switch now, known := s.leader(ctx); {
 		case now == leader:
 			seen = time.Now()
@@ -122,14 +123,4 @@ func exchange(ctx context.Context, transport *http.Transport, method, url string
 func unsent(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	return ok && op.Op == "dial"
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/internal/devcluster"
 	"github.com/berth/berth/internal/state"
 )
@@ -140,7 +141,7 @@ func awaitSchedulers(ctx context.Context, cluster *devcluster.Cluster) error {
 			if ctx.Err() != nil {
 				return fmt.Errorf("scheduler %s did not get ready", scheduler)
 			}
-			sleep(ctx, 10*time.Millisecond)
+			clock.Sleep(ctx, 10*time.Millisecond)
 		}
 	}
 	return nil

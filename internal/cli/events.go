@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/internal/state"
 )
 
@@ -51,7 +52,7 @@ func followEvents(ctx context.Context, client *api.Client, target string, after 
 	for ctx.Err() == nil {
 		next, err := client.Events(ctx, target, after, true)
 		if err != nil {
-			sleep(ctx, 200*time.Millisecond)
+			clock.Sleep(ctx, 200*time.Millisecond)
 			continue
 		}
 		show(next.Events)

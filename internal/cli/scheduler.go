@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/internal/mesosclient"
 	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/store"
@@ -138,7 +139,7 @@ func (s *schedulerSettings) runReplica(ctx context.Context, serve func(http.Hand
 	for ; errors.Is(err, store.ErrUnavailable); st, client, err = s.etcd.open(ctx) {
 		s.Log.Warn("waiting to log in to etcd", "error", err)
 		serve(api.NewWaitingHandler(err.Error(), s.token))
-		if sleep(ctx, 250*time.Millisecond); ctx.Err() != nil {
+		if clock.Sleep(ctx, 250*time.Millisecond); ctx.Err() != nil {
 			return nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/api"
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/internal/report"
 	"github.com/berth/berth/internal/spec"
 )
@@ -81,7 +82,7 @@ func awaitTarget(ctx context.Context, client *api.Client, target string, reached
 		if over {
 			return err
 		}
-		sleep(ctx, rest)
+		clock.Sleep(ctx, rest)
 	}
 	return fmt.Errorf("%w; the command stands, and berth keeps at it%s", context.Cause(ctx), cause)
 }
@@ -107,11 +108,4 @@ func indented(lines []string) string {
 		out.WriteString("\n  " + inert(line))
 	}
 	return out.String()
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

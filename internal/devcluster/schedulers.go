@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/berth/berth/internal/clock"
 )
 
 // restartDelay is long enough to watch another replica take over.
@@ -81,10 +83,8 @@ func (c *Cluster) supervise(life context.Context, program, address string, log *
 			return
 		}
 		c.config.Notify(fmt.Sprintf("scheduler http://%s ended (%v), and starts again in %s; its log is %s", address, err, restartDelay, log.Name()))
-		select {
-		case <-life.Done():
+		if !clock.Sleep(life, restartDelay) {
 			return
-		case <-time.After(restartDelay):
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/internal/records"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/state"
@@ -33,7 +34,7 @@ func (r *Replica) follow(ctx context.Context) error {
 		if unfit(err) {
 			return err
 		}
-		if !pause(ctx, retryPause) {
+		if !clock.Sleep(ctx, retryPause) {
 			return nil
 		}
 		r.Log.Debug("loading the store again", "error", err)

@@ -9,6 +9,7 @@ import (
 	mesosapi "github.com/mesos/mesos-go/api/v1/lib/scheduler"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/internal/mesosclient"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/statemachine"
@@ -24,9 +25,15 @@ const (
 	steadyLink    = 10 * time.Second
 	firstRedial   = 50 * time.Millisecond
 	longestRedial = 2 * time.Second
+
+	// stranded is how long a leader tries for a subscription before another has a turn. A master's failover takes half of it.
+	stranded = 20 * time.Second
 )
 
-var errResubscribe = errors.New("subscribing under another framework ID")
+var (
+	errResubscribe = errors.New("subscribing under another framework ID")
+	errStranded    = errors.New("it cannot subscribe to Mesos, and another replica may be able to")
+)
 
 // link is one attempt to subscribe, and the subscription that comes of it.
 type link struct {
@@ -54,15 +61,22 @@ func (t *term) connect() {
 	t.link = l
 	info, err := t.core.FrameworkInfo(t.User)
 	go func() {
-		if pause(l.life, l.delay) && err == nil {
+		if clock.Sleep(l.life, l.delay) && err == nil {
 			err = t.stream(l, info)
 		}
 		l.end(err)
 		why := context.Cause(l.life)
+		removed := errors.Is(why, mesosclient.ErrFrameworkRemoved)
+		if removed {
+			// Every replica would get that answer.
+			t.unlinked.Store(nil)
+		} else {
+			t.unlinked.CompareAndSwap(nil, new(time.Now()))
+		}
 		if t.life.Err() == nil {
 			t.note(&t.mesosTrouble, why, "not connected to Mesos")
 		}
-		t.post(message{last: true, input: scheduler.Disconnected{Why: why.Error(), Removed: errors.Is(why, mesosclient.ErrFrameworkRemoved)}})
+		t.post(message{last: true, input: scheduler.Disconnected{Why: why.Error(), Removed: removed}})
 	}()
 }
 
@@ -72,6 +86,7 @@ func (t *term) stream(l *link, info mesos.FrameworkInfo) error {
 		// The latest subscriber wins, so a deposed leader must not try.
 		Before: t.guard.Confirm,
 		Failed: func(err error) {
+			t.unlinked.CompareAndSwap(nil, new(time.Now()))
 			t.note(&t.mesosTrouble, err, "not connected to Mesos")
 			t.post(message{input: scheduler.Disconnected{Why: "no leading master answers: " + err.Error()}})
 		},
@@ -80,6 +95,7 @@ func (t *term) stream(l *link, info mesos.FrameworkInfo) error {
 		return err
 	}
 	defer subscription.Close()
+	t.unlinked.Store(nil)
 	t.mesosTrouble.Store(nil)
 	t.Log.Info("subscribed", "master", subscription.Master(), "framework", subscription.FrameworkID())
 	go l.sendCalls(subscription)
@@ -91,6 +107,15 @@ func (t *term) stream(l *link, info mesos.FrameworkInfo) error {
 			return err
 		}
 		t.post(message{input: scheduler.Event{Event: event}})
+	}
+}
+
+// yieldIfStranded ends the term of a leader that is cut off from Mesos, if anyone stands in line.
+func (t *term) yieldIfStranded(ctx context.Context) {
+	if since := t.unlinked.Load(); since != nil && time.Since(*since) > stranded {
+		if n, _ := t.Store.Candidates(ctx); n > 1 {
+			t.stop(errStranded)
+		}
 	}
 }
 

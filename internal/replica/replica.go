@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth/berth/internal/clock"
 	"github.com/berth/berth/internal/mesosclient"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/state"
@@ -85,7 +86,7 @@ func (r *Replica) campaign(ctx context.Context) error {
 		if ctx.Err() == nil {
 			r.note(&r.electionTrouble, err, "not leading")
 		}
-		if !pause(ctx, retryPause) {
+		if !clock.Sleep(ctx, retryPause) {
 			return nil
 		}
 	}
@@ -100,12 +101,13 @@ func unfit(err error) bool {
 
 func (r *Replica) checkEtcd(ctx context.Context) {
 	const every = 2 * time.Second
-	for ok := true; ok; ok = pause(ctx, every) {
+	for ok := true; ok; ok = clock.Sleep(ctx, every) {
 		bounded, cancel := context.WithTimeout(ctx, every)
 		err := r.Store.Health(bounded)
 		if t := r.leading.Load(); t != nil && err == nil {
 			// This ends the term of an idle leader whose store was restored under it.
 			_ = t.guard.Confirm(bounded)
+			t.yieldIfStranded(bounded)
 		}
 		cancel()
 		if ctx.Err() != nil {
@@ -163,14 +165,4 @@ func (r *Replica) announceChange() {
 	defer r.mu.Unlock()
 	close(r.changed)
 	r.changed = make(chan struct{})
-}
-
-// pause reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mesos/mesos-go/api/v1/lib/master"
@@ -32,6 +33,8 @@ type term struct {
 	// over is closed once the loop has answered all that it ever will.
 	over  chan struct{}
 	inbox chan message
+	// unlinked is since when subscribing has failed, or nil.
+	unlinked atomic.Pointer[time.Time]
 
 	// mu is held from a step until its commit, so that nobody reads what is not stored.
 	mu sync.RWMutex
@@ -187,9 +190,7 @@ func (t *term) audit(audit scheduler.Audit) {
 	t.post(message{input: scheduler.Audited{ID: audit.ID, Census: census.Take(ask, t.Scheduler.Name, t.Scheduler.Role, audit.Tasks)}})
 }
 
-func (t *term) post(m message) {
-	enqueue(t.life, t.inbox, m)
-}
+func (t *term) post(m message) { enqueue(t.life, t.inbox, m) }
 
 func (t *term) read(read func(*state.State, *scheduler.Scheduler)) bool {
 	t.mu.RLock()

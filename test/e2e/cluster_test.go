@@ -35,7 +35,7 @@ func (d *dev) start(args ...string) {
 	t := d.user.t
 	t.Helper()
 	args = append([]string{"dev", "--dir", d.dir, "--port", "0"}, args...)
-	d.process = startProcess(t, d.with("BERTH_MESOS_BIN="+mesosBin).command(context.Background(), args...))
+	d.process = startProcess(t, d.with("BERTH_MESOS_BIN="+mesosBin()).command(context.Background(), args...))
 	t.Cleanup(func() {
 		logs, _ := filepath.Glob(filepath.Join(d.dir, "scheduler-*.log"))
 		for _, log := range logs {
@@ -84,7 +84,7 @@ func startRig(t testing.TB, config devmesos.Config) *rig {
 
 func startMesos(t testing.TB, config devmesos.Config) *rig {
 	t.Helper()
-	if config.Dir, config.Bin = t.TempDir(), mesosBin; config.Agents == nil {
+	if config.Dir, config.Bin = t.TempDir(), mesosBin(); config.Agents == nil {
 		config.Agents = devmesos.DefaultAgents(3)
 	}
 	cluster, err := devmesos.Start(t.Context(), config)

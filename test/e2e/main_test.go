@@ -10,15 +10,18 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	// The cache must also know that these tests depend on all of berth.
+	_ "github.com/berth/berth/internal/cli"
 )
 
 // patience bounds every wait. It is no measure of speed: only a hang reaches it.
 const patience = 90 * time.Second
 
-var (
-	binary   string
-	mesosBin = os.Getenv("BERTH_MESOS_BIN")
-)
+var binary string
+
+// mesosBin is read while a test runs, or go test's cache would take one kind of Mesos for the other.
+func mesosBin() string { return os.Getenv("BERTH_MESOS_BIN") }
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "berth-e2e")

@@ -39,7 +39,7 @@ func TestManyInstancesShareAHostUnlessUnique(t *testing.T) {
 // mountPoint is a plain directory for the stand-in. Real Mesos insists on a mount.
 func mountPoint(t *testing.T) string {
 	dir := t.TempDir()
-	if mesosBin != "" {
+	if mesosBin() != "" {
 		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=128m"); err != nil {
 			t.Skipf("SKIPPED: a MOUNT disk of real Mesos needs a mount point: %v", err)
 		}

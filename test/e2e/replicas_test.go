@@ -225,3 +225,15 @@ func TestAStandbysCopySurvivesACompaction(t *testing.T) {
 	r.awaitStatus("Leader: none", "db: 2 of 2 ready")
 	undisturbed(t, want, r.instances("db"))
 }
+
+func TestALeaderThatCannotReachMesosGivesWay(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, devmesos.Config{Agents: devmesos.DefaultAgents(1), Credentials: map[string]string{"berth": "right", observer: "o"}})
+	stranded := r.startScheduler("--principal", "berth", "--secret", "wrong")
+	r.awaitStatus("Leader: "+stranded.url, "does not accept principal")
+	able := r.startScheduler("--principal", "berth", "--secret", "right")
+	r.apply(keeper("db", 1), "--wait")
+	if leader := r.status().Leader; leader != able.url {
+		t.Fatalf("%s leads", leader)
+	}
+}
