@@ -1,8 +1,11 @@
-# Shortens `go test -v` to each package's result, every skip with its reason,
-# and the whole output of a package that failed.
+# Shortens `go test -v` to each package's result and its skips, and the whole
+# output of a package that failed.
+function flush(all,    i) {
+	for (i = 0; i < n; i++) if (all || line[i] ~ /SKIP|NOT TESTED/) print line[i]
+	n = 0
+}
 /^=== (RUN|PAUSE|CONT|NAME)/ || /^ *--- PASS/ || /^(PASS$|\?)/ { next }
-/^ok/ { printf "%s%s\n", skips, $0; output = skips = ""; fflush(); next }
-/^FAIL\t/ { printf "%s%s\n", output, $0; output = skips = ""; fflush(); next }
-/--- SKIP|SKIPPED/ { skips = skips $0 "\n" }
-{ output = output $0 "\n" }
-END { printf "%s", output }
+{ line[n++] = $0 }
+/^ok  / { flush(0); print; fflush() }
+/^FAIL\t/ { flush(1); fflush() }
+END { flush(1) }

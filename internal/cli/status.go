@@ -90,7 +90,12 @@ func row(i report.Instance) []string {
 	if i.Ready {
 		ready = "yes"
 	}
-	return []string{i.Name, string(i.Phase), ready, i.Host, strings.Join(ports, ","), strings.Join(volumes, ","), fmt.Sprint(i.Launches), note(i)}
+	remark := note(i)
+	if i.Finished == statemachine.Replaced {
+		// Its name alone no longer tells it from the instance's new claim.
+		remark = fmt.Sprintf("claim %s: %s", i.Claim, remark)
+	}
+	return []string{i.Name, string(i.Phase), ready, i.Host, strings.Join(ports, ","), strings.Join(volumes, ","), fmt.Sprint(i.Launches), remark}
 }
 
 // note says what keeps an instance from being ready, or a Finished claim from being gone.

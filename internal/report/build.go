@@ -2,6 +2,7 @@ package report
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/spec"
@@ -66,6 +67,11 @@ func (b builder) service(name string, only *int) Service {
 		if only == nil || index == *only {
 			out.count(service, b.state.Newest(statemachine.Instance{Service: name, Index: index}))
 		}
+	}
+	if slices.ContainsFunc(b.state.Unreadable, func(u state.Unreadable) bool {
+		return u.Service == name && (only == nil || u.Claim == "" || u.Index == *only)
+	}) {
+		out.Settled = false
 	}
 	var refusals string
 	if b.leader != nil {

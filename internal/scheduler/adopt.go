@@ -5,12 +5,16 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/spec"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/statemachine"
 )
 
+// heldClaims returns those that wait to be adopted. A claim whose service has
+// lost its record does too, since nothing says any longer what it should hold.
 func (s *Scheduler) heldClaims(service string) []*claim {
-	return slices.DeleteFunc(s.state.Standing(service), func(c *claim) bool { return !c.Held })
+	recorded := s.state.Service(service) != nil
+	return slices.DeleteFunc(s.state.Standing(service), func(c *claim) bool { return !c.Held && (recorded || c.Released) })
 }
 
 func (s *Scheduler) checkNotHeld(service string) *Refusal {
@@ -33,8 +37,16 @@ func (s *Scheduler) checkAdoption(service *state.Service) (risks []string, refus
 	if len(held) == 0 {
 		return nil, nil
 	}
-	var stopping []*claim
+	var stopping, rerun []*claim
 	for _, c := range held {
+		wanted := service.Wants(c.Index) && mayRunAgain(c)
+		if c.Task.Live() && !wanted {
+			stopping = append(stopping, c)
+		}
+		// Only a claim that was rebuilt from Mesos lacks a ServiceID, and may have lost how its job ended.
+		if _, ended := jobOutcome(c); wanted && service.Kind == spec.KindJob && c.ServiceID == "" && !c.Task.Live() && !ended && c.MayHoldData() {
+			rerun = append(rerun, c)
+		}
 		if !mayRunAgain(c) {
 			continue
 		}
@@ -42,12 +54,14 @@ func (s *Scheduler) checkAdoption(service *state.Service) (risks []string, refus
 			return nil, refuse(Conflict, "%s does not fit the recovered claim of %s: %s; apply the file that it ran with, "+
 				"or give up its data with `berth purge %s`", service.Name, c.Instance, misfit, c.ID)
 		}
-		if c.Active() && !service.Wants(c.Index) {
-			stopping = append(stopping, c)
-		}
 	}
-	if len(stopping) > 0 {
-		risks = append(risks, fmt.Sprintf("%s will be stopped, since %s is to have %d instances.", names(stopping), service.Name, service.Instances))
+	if len(stopping) > 0 && service.Deleted {
+		risks = append(risks, fmt.Sprintf("%s will be stopped, since %s is stored as deleted; `berth undelete %[2]s` first keeps them running.", names(stopping), service.Name))
+	} else if len(stopping) > 0 {
+		risks = append(risks, fmt.Sprintf("%s will be stopped, not being among the %d instances that %s is to have.", names(stopping), service.Instances, service.Name))
+	}
+	if len(rerun) > 0 {
+		risks = append(risks, fmt.Sprintf("%s will run again on the data of an earlier run, since Mesos no longer knows how that ended.", names(rerun)))
 	}
 	var empty []string
 	for index := 0; service.Wants(index) && len(service.Volumes) > 0; index++ {
@@ -64,8 +78,7 @@ func (s *Scheduler) checkAdoption(service *state.Service) (risks []string, refus
 }
 
 // adoptHeld ends the hold on a service's claims, once checkAdoption has passed.
-func (s *Scheduler) adoptHeld(service *state.Service) []string {
-	held := s.heldClaims(service.Name)
+func (s *Scheduler) adoptHeld(service *state.Service, held []*claim) []string {
 	if len(held) == 0 {
 		return nil
 	}

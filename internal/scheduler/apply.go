@@ -36,8 +36,9 @@ func (a Apply) plan(s *Scheduler) (plan, *Refusal) {
 	}
 	return plan{risks: risks, run: func() (done []string) {
 		for _, wanted := range a.Services {
+			held := s.heldClaims(wanted.Name)
 			done = append(done, s.applyService(wanted))
-			done = append(done, s.adoptHeld(s.state.Service(wanted.Name))...)
+			done = append(done, s.adoptHeld(s.state.Service(wanted.Name), held)...)
 			done = append(done, s.spentRuns(s.state.Service(wanted.Name))...)
 		}
 		return done
@@ -166,6 +167,13 @@ func (s *Scheduler) applyService(wanted spec.Service) string {
 		if !sameTask(old.Service, wanted) {
 			next.TaskRevision = next.Revision
 			s.forgiveFailures(wanted.Name)
+		}
+	} else {
+		// Tasks can outlive their service's record, and the next change must still count as later.
+		for _, c := range s.state.Standing(wanted.Name) {
+			if c.Task != nil {
+				next.Revision = max(next.Revision, c.Task.Revision)
+			}
 		}
 	}
 	if old == nil || old.Deleted || old.Kind != wanted.Kind {

@@ -119,7 +119,7 @@ func (r Resume) plan(s *Scheduler) (plan, *Refusal) {
 	switch {
 	case t.whole() && len(s.heldClaims(next.Name)) > 0:
 		risks, refusal := s.checkAdoption(&next)
-		return plan{risks: append(risks, s.retentionRisks(&next, &next)...), run: func() []string { return s.adoptHeld(t.service) }}, refusal
+		return plan{risks: append(risks, s.retentionRisks(&next, &next)...), run: func() []string { return s.adoptHeld(t.service, s.heldClaims(next.Name)) }}, refusal
 	case t.whole():
 		next.Paused, next.PausedInstances = false, nil
 	default:

@@ -23,15 +23,20 @@ type Purge struct{ Target string }
 type GiveUp struct{ Target string }
 
 func (d Delete) plan(s *Scheduler) (plan, *Refusal) {
+	doomed := slices.DeleteFunc(s.state.Standing(d.Service), func(c *claim) bool { return c.Released })
 	old, refusal := s.findService(d.Service)
-	if refusal != nil {
+	if refusal != nil && d.Purge && len(doomed) > 0 {
+		return s.planPurge(doomed)
+	} else if refusal != nil {
 		return plan{}, refusal
 	}
 	next := *old
 	next.Deleted = true
 	risks := s.retentionRisks(old, &next)
-	doomed := slices.DeleteFunc(s.state.Standing(d.Service), func(c *claim) bool { return c.Released })
 	if d.Purge {
+		if key := s.unreadableOf(d.Service); key != "" {
+			return plan{}, refuse(Conflict, "the record %s is unreadable, and its claim would stay behind; mend it first", key)
+		}
 		if risks, refusal = s.purgeRisks(doomed); refusal != nil {
 			return plan{}, refusal
 		}
@@ -92,11 +97,9 @@ func (p Purge) plan(s *Scheduler) (plan, *Refusal) {
 		return plan{}, refusal
 	}
 	// A claim that only waits for its task to end before it returns is in use. A
-	// held one is not, if no service wants it or it is named by its ID.
+	// held one is too, unless it is named by its ID.
 	doomed := slices.DeleteFunc(slices.Clone(claims), func(c *claim) bool {
-		service := s.state.Service(c.Service)
-		unused := c.Held && (service == nil || p.Target == string(c.ID))
-		return c.Released || (s.wanted(c) && !unused)
+		return c.Released || (s.wanted(c) && (!c.Held || p.Target != string(c.ID)))
 	})
 	if len(doomed) == 0 && slices.ContainsFunc(claims, func(c *claim) bool { return c.Released }) {
 		return plan{run: func() []string { return []string{p.Target + ": already purged"} }}, nil
@@ -104,6 +107,10 @@ func (p Purge) plan(s *Scheduler) (plan, *Refusal) {
 	if len(doomed) == 0 {
 		return plan{}, refuse(Conflict, "%s has no Finished claim to purge; what is in use must be scaled in or deleted first", p.Target)
 	}
+	return s.planPurge(doomed)
+}
+
+func (s *Scheduler) planPurge(doomed []*claim) (plan, *Refusal) {
 	risks, refusal := s.purgeRisks(doomed)
 	return plan{risks: risks, run: func() []string {
 		done := s.did(doomed[0].Service, "purged %s", names(doomed))
@@ -149,7 +156,7 @@ func (s *Scheduler) purgeRisks(doomed []*claim) ([]string, *Refusal) {
 	var risks []string
 	for _, c := range doomed {
 		if c.MayHoldData() {
-			risks = append(risks, fmt.Sprintf("The data of %s on %s will be destroyed for good.", c.Instance, c.Placement.Host))
+			risks = append(risks, fmt.Sprintf("The data of %s on %s (claim %s, %s) will be destroyed for good.", c.Instance, c.Placement.Host, c.ID, c.Phase))
 		}
 	}
 	return risks, nil

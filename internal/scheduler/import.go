@@ -56,8 +56,8 @@ func (in Import) plan(s *Scheduler) (plan, *Refusal) {
 		}
 		// A new subscription gives Mesos its chance to prove the export outdated.
 		s.resubscribe()
-		done := fmt.Sprintf("imported %d services and %d claims, which are held; apply each service's file, or `berth resume SERVICE`, to adopt them",
-			len(services), len(claims))
+		done := fmt.Sprintf("imported %s and %s, which are held; apply each service's file, or `berth resume SERVICE`, to adopt them",
+			count(len(services), "service"), count(len(claims), "claim"))
 		s.announce("", "%s", done)
 		return []string{done}
 	}}, nil

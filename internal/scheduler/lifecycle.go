@@ -65,14 +65,21 @@ func (s *Scheduler) advance(c *claim, service *state.Service) {
 	}
 }
 
+// jobOutcome is what the end of the claim's task means if it ran a job.
+func jobOutcome(c *claim) (statemachine.Cause, bool) {
+	switch {
+	case c.Task == nil:
+	case c.Task.Outcome == statemachine.Succeeded:
+		return statemachine.JobSucceeded, true
+	case c.Task.Outcome == statemachine.Failed:
+		return statemachine.JobFailed, true
+	}
+	return "", false
+}
+
 func reasonToEnd(c *claim, service *state.Service) (statemachine.Cause, bool) {
-	if service.Kind == spec.KindJob && c.Task != nil {
-		switch c.Task.Outcome {
-		case statemachine.Succeeded:
-			return statemachine.JobSucceeded, true
-		case statemachine.Failed:
-			return statemachine.JobFailed, true
-		}
+	if cause, ended := jobOutcome(c); ended && service.Kind == spec.KindJob {
+		return cause, true
 	}
 	if service.Deleted {
 		return statemachine.Deleted, true

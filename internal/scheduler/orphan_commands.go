@@ -45,7 +45,7 @@ func (a AdoptOrphan) plan(s *Scheduler) (plan, *Refusal) {
 			if service == nil || waited {
 				return []string{s.did(c.Service, "recovered claim %s of %s; it is held until the service's file is applied", c.ID, c.Instance)}
 			}
-			return s.adoptHeld(service)
+			return s.adoptHeld(service, s.heldClaims(c.Service))
 		}}, nil
 	})
 }
@@ -89,8 +89,7 @@ func (s *Scheduler) findOrphans(target string, seen census.Census) ([]*census.Tr
 		case t.Label.Service != traces[0].Label.Service:
 			return nil, refuse(Conflict, "%s is both a service and an instance; name a claim, which `berth orphans` shows", target)
 		case foreign(t, seen, s.state.Framework.ID):
-			return nil, refuse(Conflict, "task %s runs under framework %s, where berth cannot stop it; run `berth recover`, or tear that framework down",
-				t.Task.ID, t.Task.Framework)
+			return nil, refuse(Conflict, "task %s %s", t.Task.ID, s.foreignAdvice(t.Task.Framework, seen))
 		}
 	}
 	return traces, nil

@@ -13,7 +13,7 @@ import (
 
 // place finds hosts for the claims in Init.
 func (s *Scheduler) place(lots []*lot) {
-	if len(lots) == 0 || len(s.demand.unplaced) == 0 {
+	if len(lots) == 0 || len(s.demand.unplaced)+len(s.away) == 0 {
 		return
 	}
 	residents := map[string]map[string]int{}
@@ -26,6 +26,9 @@ func (s *Scheduler) place(lots []*lot) {
 			l.claims += n
 		}
 		s.earmark(l)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.away)) {
+		s.replaceOverdue(s.state.Service(name), lots)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.demand.unplaced)) {
 		s.placeService(s.state.Service(name), slices.Clone(lots))

@@ -27,6 +27,7 @@ func (s *Scheduler) planRecovery(seen census.Census) (plan, *Refusal) {
 	}
 	owner := cmp.Or(former, framework.ID)
 	lines, left := s.sortOutFindings(seen, owner)
+	left = append(left, coverage(seen))
 	if len(lines) == 0 && framework.Outdated == "" && former == "" {
 		return plan{run: func() []string { return append(left, "nothing to recover") }}, nil
 	}
@@ -42,7 +43,11 @@ func (s *Scheduler) planRecovery(seen census.Census) (plan, *Refusal) {
 		risks = append(risks, fmt.Sprintf("berth will go back to framework %s.", former))
 	}
 	for _, line := range lines {
-		risks = append(risks, fmt.Sprintf("%s will be recovered as claim %s.", instanceOf(line[0]), line[0].Label.Claim))
+		risk := fmt.Sprintf("%s will be recovered as claim %s", instanceOf(line[0]), line[0].Label.Claim)
+		if !line[0].Task.Open() {
+			risk += ", which has no task; if a host is away, a later claim may be there"
+		}
+		risks = append(risks, risk+".")
 	}
 	return plan{risks: risks, run: func() []string {
 		if framework.Outdated != "" || former != "" {
@@ -63,10 +68,29 @@ func (s *Scheduler) planRecovery(seen census.Census) (plan, *Refusal) {
 		}
 		s.revisitAll()
 		held := slices.DeleteFunc(s.state.AllClaims(), func(c *claim) bool { return !c.Held || !c.Active() })
-		done := fmt.Sprintf("recovered %d instances in framework %s; apply the service files to adopt what is held, which restarts nothing", len(held), owner)
+		done := fmt.Sprintf("recovered %s in framework %s; apply the service files to adopt what is held, which restarts nothing", count(len(held), "instance"), owner)
 		s.announce("", "%s", done)
 		return append(left, done)
 	}}, nil
+}
+
+// coverage lets the operator miss a host, which berth cannot: it has no list of them.
+func coverage(seen census.Census) string {
+	var hosts []string
+	for _, agent := range seen.Agents {
+		hosts = append(hosts, agent.Host)
+	}
+	slices.Sort(hosts)
+	return fmt.Sprintf("hosts looked at: %d (%s); if one is missing, bring it back and recover again before applying", len(hosts), abridge(hosts, ", "))
+}
+
+// foreignAdvice names recover only if that would go back to the framework.
+func (s *Scheduler) foreignAdvice(id statemachine.FrameworkID, seen census.Census) string {
+	advice := "tear that framework down, which kills its tasks and keeps their volumes"
+	if s.formerFramework(frameworkStandings(seen)) == id {
+		advice = "run `berth recover`, or " + advice
+	}
+	return fmt.Sprintf("runs under framework %s, where berth cannot stop it; %s", id, advice)
 }
 
 func instanceOf(t *census.Trace) instance {
@@ -92,9 +116,11 @@ func (s *Scheduler) sortOutFindings(seen census.Census, owner statemachine.Frame
 		case s.unreadable(i) != "":
 			why = "the record " + s.unreadable(i) + " is unreadable"
 		case foreign(top, seen, owner):
-			why = fmt.Sprintf("its task runs under framework %s, which berth no longer drives", top.Task.Framework)
+			why = "its task " + s.foreignAdvice(top.Task.Framework, seen)
 		case len(line) > 1 && line[1].Label.Generation == top.Label.Generation, kept != nil && kept.Generation >= top.Label.Generation:
 			why = "it has several claims, and no generation settles which is the true one"
+		case !top.Task.Open() && slices.ContainsFunc(line, func(t *census.Trace) bool { return t.Task.Open() && t.Task.News.State != "" }):
+			why = "an older claim of it runs, and the newest does not"
 		default:
 			lines = append(lines, line)
 			continue

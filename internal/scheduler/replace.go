@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/state"
 	"github.com/berth/berth/statemachine"
 )
@@ -97,7 +98,7 @@ func (s *Scheduler) nextToReplace(service *state.Service) (*claim, string) {
 		return nil, ""
 	}
 	c := slices.MinFunc(away, func(a, b *claim) int { return a.AwaySince.Compare(b.AwaySince) })
-	return c, fmt.Sprintf("%s starts empty elsewhere at %s, unless its host is back", c.Instance, s.replaceAt(c, service).Format(time.RFC3339))
+	return c, fmt.Sprintf("%s starts empty elsewhere from %s on, once there is room, unless its host is back", c.Instance, s.replaceAt(c, service).Format(time.RFC3339))
 }
 
 // replaceAt counts from when the other instances were last in trouble, or the
@@ -114,12 +115,38 @@ func (s *Scheduler) replaceAt(c *claim, service *state.Service) time.Time {
 	return slices.MaxFunc(since, time.Time.Compare).Add(time.Duration(service.ReplaceAfter))
 }
 
-func (s *Scheduler) replaceOverdue(service *state.Service) {
+// overdue returns the claim whose time is up, or nil.
+func (s *Scheduler) overdue(service *state.Service) *claim {
 	c, _ := s.nextToReplace(service)
 	// A stored "unreachable" may be an earlier leader's old news.
-	if c == nil || !s.mayPlace() || (c.Task.Live() && !s.watch(c).heard) || !s.reached(c.Instance, s.replaceAt(c, service)) {
+	if c == nil || !s.mayPlace() || !s.mayDestroy() || (c.Task.Live() && !s.watch(c).heard) || !s.reached(c.Instance, s.replaceAt(c, service)) {
+		return nil
+	}
+	return c
+}
+
+// seekRoom revives offers once when a claim becomes overdue. They go on flowing while it waits for its host.
+func (s *Scheduler) seekRoom(service *state.Service) {
+	if c := s.overdue(service); c != nil && !s.watch(c).overdue {
+		s.watch(c).overdue, s.demand.grew = true, true
+	}
+}
+
+// replaceOverdue leaves a claim only with an offer for the next in hand. With
+// nowhere to go, its data is still the best that the instance has.
+func (s *Scheduler) replaceOverdue(service *state.Service, lots []*lot) {
+	c := s.overdue(service)
+	back := func(l *lot) bool { return l.Name == c.Placement.Host }
+	fits := func(l *lot) bool {
+		_, refusals := placement.Evaluate(&service.Service, c.Label(s.config.Name), &l.Host)
+		return len(refusals) == 0
+	}
+	if c == nil || slices.ContainsFunc(lots, back) || !slices.ContainsFunc(lots, fits) {
 		return
 	}
 	s.announce(service.Name, "replacing %s: %s has been out of touch for %s", c.Instance, c.Placement.Host, service.ReplaceAfter)
 	s.leave(c)
+	s.settle()
+	s.placeService(service, slices.Clone(lots))
+	s.settle()
 }

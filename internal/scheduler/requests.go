@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/census"
 	"github.com/berth/berth/internal/state"
+	"github.com/berth/berth/statemachine"
 )
 
 // RequestID pairs a Reply with its Request.
@@ -143,10 +144,19 @@ func abridge(items []string, separator string) string {
 	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:maxListed], separator), separator, len(items)-maxListed)
 }
 
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 func names(claims []*claim) string {
 	list := make([]string, len(claims))
 	for i, c := range claims {
-		list[i] = c.Instance.String()
+		if list[i] = c.Instance.String(); c.EndedBy(statemachine.Replaced) {
+			list[i] += " (replaced claim " + string(c.ID) + ")"
+		}
 	}
 	return abridge(list, ", ")
 }
@@ -154,6 +164,9 @@ func names(claims []*claim) string {
 func (s *Scheduler) findService(name string) (*state.Service, *Refusal) {
 	if service := s.state.Service(name); service != nil {
 		return service, nil
+	}
+	if s.state.HasStanding(name) {
+		return nil, refuse(Conflict, "%s has claims and no service record; apply its file, or give up the data with `berth delete %[1]s --purge`", name)
 	}
 	return nil, refuse(NotFound, "there is no service %q; `berth status` lists them", name)
 }

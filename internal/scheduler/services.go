@@ -18,21 +18,27 @@ func (s *Scheduler) visitService(name string) {
 	switch {
 	case service == nil:
 		delete(s.rolling, name)
-	case service.Deleted && !s.state.HasStanding(name) && !s.hasUnreadable(name):
+	case service.Deleted && !s.state.HasStanding(name) && s.unreadableOf(name) == "":
 		s.state.RemoveService(name)
 		s.journal.services[name] = true
 		s.announce(name, "removed: nothing of it is left")
 		s.revisitService(name)
 	case s.mayDestroy():
-		s.replaceOverdue(service)
+		s.seekRoom(service)
 		if s.rolling[name] != nil {
 			s.roll(service)
 		}
 	}
 }
 
-func (s *Scheduler) hasUnreadable(service string) bool {
-	return slices.ContainsFunc(s.state.Unreadable, func(u state.Unreadable) bool { return u.Service == service })
+// unreadableOf returns the key of any of the service's records that is set aside, or "".
+func (s *Scheduler) unreadableOf(service string) string {
+	for _, u := range s.state.Unreadable {
+		if u.Service == service {
+			return u.Key
+		}
+	}
+	return ""
 }
 
 // noteRevision starts a rollout if the claim's task is out of date. A job is left to finish.

@@ -48,6 +48,8 @@ func (s *Scheduler) judge(c *claim, service *state.Service) verdict {
 		return waits(statemachine.ForOperator, "its task runs under framework %s, where berth cannot stop it; run `berth recover`, or tear that framework down", w.foreign)
 	case c.Held && service == nil:
 		return waits(statemachine.ForOperator, "held since it was recovered; apply the service's file to adopt it")
+	case c.Held && service.Deleted && c.Task.Live():
+		return waits(statemachine.ForOperator, "held, and running though its service is stored as deleted; apply the service's file to adopt it")
 	case c.Held:
 		return waits(statemachine.ForOperator, "held since it was recovered or imported; apply the service's file to adopt it, "+
 			"or go on with the stored one by `berth resume %s`", c.Service)

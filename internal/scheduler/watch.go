@@ -17,6 +17,9 @@ type watch struct {
 	// when offers are known to leave its resources out.
 	reserving bool
 
+	// overdue is set once replaceAfter has asked for offers.
+	overdue bool
+
 	// foreign is another framework under which a task of the claim runs.
 	foreign statemachine.FrameworkID
 

@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -210,4 +212,24 @@ func TestExportAndImport(t *testing.T) {
 	r.checkLaunches(1, before[:2]...)
 	r.checkLaunches(2, before[2])
 	must(t, r.reservedFor(before...))
+}
+
+func TestAServiceThatLostItsRecordMustFitAndStillRollsOut(t *testing.T) {
+	t.Parallel()
+	etcdctl := need(t, "etcdctl")
+	r := startRig(t, devmesos.Config{Agents: devmesos.DefaultAgents(1)})
+	first := r.startScheduler()
+	r.apply(keeper("db", 1), "--wait")
+	r.run("restart", "db", "--wait")
+	before := r.instances("db")
+	first.stop(syscall.SIGTERM)
+	must(t, exec.Command(etcdctl, "--endpoints", r.etcd, "del", "/berth/services/db").Run())
+	r.startScheduler()
+
+	contains(t, r.expect(1, "", "delete", "db"), "no service record")
+	contains(t, r.expect(1, strings.Replace(keeper("db", 1), "name: data", "name: other", 1), "apply", "-f", "-", "--yes"), "does not fit")
+	r.apply(keeper("db", 1), "--wait")
+	undisturbed(t, before, r.instances("db"))
+	r.apply(keeper("db", 1, "env: {A: b}"), "--wait")
+	r.checkLaunches(3, before...)
 }
