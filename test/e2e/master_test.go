@@ -31,6 +31,8 @@ func TestTheMasterIsAwayOrRestarts(t *testing.T) {
 	r.crash(before[0])
 	must(t, r.mesos.StartMaster(t.Context()))
 	after := r.awaitReady("db", 3, before[0])
+	// Until its agent is back, the master shows nothing of an instance that ran on.
+	r.awaitAgents("agent-1", "agent-2")
 	samePlaces(t, before, after[:2])
 	r.checkLaunches(2, after[0])
 	r.checkLaunches(1, after[1:]...)
@@ -60,6 +62,7 @@ func TestTheMasterRestartsInTheMiddleOfTheWork(t *testing.T) {
 			r.apply(keeper("db", 4))
 			sprung()
 			db := r.awaitReady("db", 4)
+			r.awaitAgents("agent-1", "agent-2")
 			r.checkUntouched(slices.Concat(bystander, db)...)
 
 			sprung = tap.set(t, mesos.Offer_Operation_DESTROY, arrives, restart)

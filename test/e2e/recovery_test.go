@@ -81,7 +81,7 @@ func TestRecoveryFromAnEmptyEtcd(t *testing.T) {
 	contains(t, r.run("recover", "--yes"), "recovered 3 instances")
 	r.awaitStatus("held", "apply the service's file")
 	r.canary(2)
-	contains(t, r.expect(1, keeper("db", 2), "apply", "-f", "-"), "db-2 will be stopped")
+	contains(t, r.expect(1, keeper("db", 1), "apply", "-f", "-"), "db-1 will be stopped")
 	contains(t, r.apply(keeper("db", 3), "--wait"), "adopted db-0, db-1, db-2")
 	after := r.instances("db")
 	undisturbed(t, before[:2], after[:2])
