@@ -1,17 +1,9 @@
 package volumes
 
 import (
-	"flag"
-	"os"
 	"testing"
+
+	"github.com/berth/berth/internal/seeded"
 )
 
-// TestMain seeds the properties, unless -rapid.seed or RAPID_SEED does.
-func TestMain(m *testing.M) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		if err := seed.Set("1"); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { seeded.Main(m) }
