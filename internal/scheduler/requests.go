@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth/berth/internal/census"
 	"github.com/berth/berth/internal/state"
-	"github.com/berth/berth/statemachine"
 )
 
 // RequestID pairs a Reply with its Request.
@@ -70,9 +69,6 @@ func refuse(code RefusalCode, format string, args ...any) *Refusal {
 	return &Refusal{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// maxListed bounds a list of things in a message.
-const maxListed = 10
-
 func (r Request) absorb(s *Scheduler) {
 	// A command is judged on the moves that earlier inputs have earned.
 	s.settle()
@@ -83,45 +79,6 @@ func (r Request) absorb(s *Scheduler) {
 		return
 	}
 	s.conduct(r, p, refusal)
-}
-
-// deferred is a request that waits for an audit which starts after it.
-type deferred struct {
-	request Request
-	plan    func(census.Census) (plan, *Refusal)
-	after   AuditID
-}
-
-// afterAudit is the plan of a command that rests on what Mesos holds right now.
-func (s *Scheduler) afterAudit(then func(census.Census) (plan, *Refusal)) (plan, *Refusal) {
-	if !s.link.up() {
-		return plan{}, refuse(Unavailable, "this needs Mesos, and berth is not connected: %s", s.link.down)
-	}
-	return plan{audited: then}, nil
-}
-
-func (s *Scheduler) resumeDeferred(in Audited) {
-	if in.Blind != "" {
-		s.refuseDeferred("berth cannot see what Mesos holds: " + in.Blind)
-	}
-	// One for each audit, since the first changes what the next would be planned on.
-	if len(s.deferred) > 0 && s.deferred[0].after < in.ID {
-		d := s.deferred[0]
-		s.deferred = s.deferred[1:]
-		s.settle()
-		p, refusal := d.plan(s.withAbsentOrphans(in.Census))
-		s.conduct(d.request, p, refusal)
-	}
-	if len(s.deferred) > 0 {
-		s.audit.due = s.now
-	}
-}
-
-func (s *Scheduler) refuseDeferred(why string) {
-	for _, d := range s.deferred {
-		s.conduct(d.request, plan{}, refuse(Unavailable, "%s", why))
-	}
-	s.deferred = nil
 }
 
 func (s *Scheduler) conduct(r Request, p plan, refusal *Refusal) {
@@ -135,30 +92,6 @@ func (s *Scheduler) conduct(r Request, p plan, refusal *Refusal) {
 		reply.Done = p.run()
 	}
 	s.frame.Replies = append(s.frame.Replies, reply)
-}
-
-func abridge(items []string, separator string) string {
-	if len(items) <= maxListed {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:maxListed], separator), separator, len(items)-maxListed)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-func names(claims []*claim) string {
-	list := make([]string, len(claims))
-	for i, c := range claims {
-		if list[i] = c.Instance.String(); c.EndedBy(statemachine.Replaced) {
-			list[i] += " (replaced claim " + string(c.ID) + ")"
-		}
-	}
-	return abridge(list, ", ")
 }
 
 func (s *Scheduler) findService(name string) (*state.Service, *Refusal) {
